@@ -1,0 +1,1 @@
+"""Finds initialization and input-pipeline faults in TensorFlow graph programs."""

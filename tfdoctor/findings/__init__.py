@@ -1,0 +1,52 @@
+"""What every command reports: a fault, its place, the evidence and the repair."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+ERROR = "error"
+WARNING = "warning"
+
+
+class Location(NamedTuple):
+    """A place in the user's code. Lines and columns count characters from 1."""
+
+    path: str
+    line: int | None = None
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None  # exclusive
+    cell: int | None = None  # in a notebook, `line` counts from the top of this cell
+    source_line: str = ""  # the text of `line`, so that no report reads the file again
+
+    def __str__(self) -> str:
+        cell = None if self.cell is None else f"cell {self.cell}"
+        return ":".join(str(part) for part in (self.path, cell, self.line) if part is not None)
+
+    def seen_from(self, other: Location | None) -> str:
+        """The shortest way to name this place to someone who is looking at `other`."""
+        if other is None or (other.path, other.cell) != (self.path, self.cell):
+            return str(self)
+        return f"line {self.line}"
+
+
+class Note(NamedTuple):
+    message: str
+    location: Location | None = None
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: str
+    message: str
+    location: Location | None
+    label: str = ""  # shown under the excerpt
+    notes: tuple[Note, ...] = ()
+    help: str = ""
+
+
+class Problem(NamedTuple):
+    """Why a file could not be checked, in one line."""
+
+    location: Location
+    message: str

@@ -1,0 +1,15 @@
+"""The wording of every finding. `check` and `run` gather facts, and both word them here."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Spelling(NamedTuple):
+    """The user's own names, at the line where a repair goes."""
+
+    tf: str = "tf"  # what reaches the 1.x API there, such as "tf.compat.v1"
+    session: str = "sess"
+
+    def run(self, function: str) -> str:
+        return f"`{self.session}.run({self.tf}.{function}())`"

@@ -1,0 +1,45 @@
+"""Wording for a GFile that is handed to code which expects a real file."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
+
+
+def gfile_zip(
+    consumer: str,
+    used_at: Location | None,
+    opened_at: Location | None,
+    *,
+    writing: bool,
+    failed: bool = False,
+    path: str | None = None,
+    gfile: str = "tf.io.gfile",
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`consumer` is the call that takes the GFile, and `failed` says that a run saw it fail."""
+    archive = f"`{path}`" if path else "a zip archive"
+    if writing:
+        risk = (
+            "a GFile can't seek while it writes: this raises `PermissionDeniedError` or"
+            " `NotFoundError`, or leaves a broken archive"
+        )
+        remote = "write into an `io.BytesIO` and store its bytes through the GFile"
+    else:
+        risk = (
+            "through a GFile, a file under 22 bytes or an empty archive raises"
+            " `InvalidArgumentError`, which zipfile doesn't handle; on Windows before"
+            " TensorFlow 2.5, an archive of 2 GiB or more raises `OutOfRangeError`"
+        )
+        remote = f"`{gfile}.copy` it to a temporary file and read that"
+    opened = [Note("the GFile is opened here", opened_at)] if opened_at else []
+    return Finding(
+        "gfile-zip",
+        ERROR if writing or failed else WARNING,
+        f"`{consumer}` {'writes' if writing else 'reads'} {archive} through a GFile",
+        used_at,
+        "this needs a real file",
+        (*opened, *evidence, Note(risk)),
+        f"use the built-in `open` for a local path; if the path may be remote, {remote}",
+    )
