@@ -1,0 +1,111 @@
+"""The `tfdoctor` command.
+
+Each command is the module of that name, with `add_arguments(parser)` and `execute(args)`, which
+returns the exit status. Only the chosen one is imported, as a commit hook pays for every import.
+"""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import importlib
+import io
+import os
+import sys
+from typing import Sequence
+
+EXIT_CLEAN = 0
+EXIT_FINDINGS = 1
+EXIT_TROUBLE = 2  # bad usage, or our own crash
+EXIT_INTERRUPTED = 130
+
+COMMANDS = {
+    "check": "find faults in source files, without running them",
+    "run": "run a program, and diagnose its errors and hangs",
+    "rule": "list the rules, or explain one",
+}
+
+# Left to measure the terminal, argparse imports shutil and three compression libraries.
+_help_formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] == ["run"]:
+        # The streams, the exceptions and the exit status all belong to the user's program.
+        return _dispatch(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        try:
+            return _dispatch(arguments)
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        return EXIT_FINDINGS
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except Exception as error:
+        complain(_describe_crash(error))
+        return EXIT_TROUBLE
+
+
+def complain(message: str) -> None:
+    """Say on one line of stderr why a command can't do what was asked."""
+    from tfdoctor.report.text import one_line
+
+    print(f"tfdoctor: {one_line(message)}", file=sys.stderr)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    if not arguments or arguments[0] not in COMMANDS:
+        return _answer_without_command(arguments)
+    name, *rest = arguments
+    command = importlib.import_module(f"{__name__}.{name}")
+    parser = _parser(f"tfdoctor {name}", f"{COMMANDS[name].capitalize()}.")
+    command.add_arguments(parser)
+    status: int = command.execute(parser.parse_args(rest))
+    return status
+
+
+def _answer_without_command(arguments: list[str]) -> int:
+    """`--help`, `--version`, or a usage error."""
+    parser = _parser(
+        "tfdoctor", "Find initialization and input-pipeline faults in TensorFlow graph programs."
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    if parser.parse_args(arguments).version:
+        from tfdoctor.version import __version__
+
+        print(f"tfdoctor {__version__}")
+        return EXIT_CLEAN
+    parser.print_help(sys.stderr)
+    return EXIT_TROUBLE
+
+
+def _parser(program: str, description: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        program, description=description, formatter_class=_help_formatter, allow_abbrev=False
+    )
+
+
+def _discard_output() -> None:
+    """Python flushes both streams at exit, and would complain about the closed pipe then."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(nowhere, stream.fileno())
+
+
+def _describe_crash(error: Exception) -> str:
+    import traceback
+
+    our_places = [
+        f"{frame.f_globals['__name__']}:{line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith("tfdoctor.")
+    ]
+    return f"internal error at {our_places[-1]}: {type(error).__name__}: {error}"

@@ -1,0 +1,72 @@
+"""`tfdoctor check`: lint source files."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
+from tfdoctor.report import write_findings
+from tfdoctor.report.text import one_line, place
+
+if TYPE_CHECKING:
+    from tfdoctor.static import CheckResult
+
+OLDEST_PYTHON = (3, 10)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        default=["."],
+        metavar="PATH",
+        help="files or directories (default: the current directory)",
+    )
+    options.add_output_format(parser)
+    options.add_color(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    if sys.version_info < OLDEST_PYTHON:
+        complain(
+            "`check` needs Python 3.10 or newer, but reads code written for any version:"
+            " install tfdoctor in a newer Python too and run `python3 -m tfdoctor check` there;"
+            " it needs no TensorFlow"
+        )
+        return EXIT_TROUBLE
+    from tfdoctor.static import check_paths
+
+    result = check_paths(args.paths)
+    write_findings(result.findings, sys.stdout, args.output_format, args.color)
+    sys.stdout.flush()  # keeps the order when both streams go to one pipe
+    if result.findings and args.output_format == "full":
+        print(file=sys.stderr)
+    for problem in result.problems:
+        print(f"error: {place(problem.location)}: {one_line(problem.message)}", file=sys.stderr)
+    print(_summary(result), file=sys.stderr)
+    if result.findings and args.output_format == "full":
+        print(f"For background, run `tfdoctor rule {result.findings[0].rule}`.", file=sys.stderr)
+    return EXIT_FINDINGS if result.findings or result.problems else EXIT_CLEAN
+
+
+def _summary(result: CheckResult) -> str:
+    if not result.files_checked and not result.problems:
+        return "No Python files to check."
+    severities = Counter(finding.severity for finding in result.findings)
+    found = " and ".join(_count(number, name) for name, number in sorted(severities.items()))
+    sentences = []
+    if result.files_checked:
+        sentences.append(f"Checked {_count(result.files_checked, 'file')}: {found or 'no faults'}.")
+    if result.problems:
+        sentences.append(f"Could not check {_count(len(result.problems), 'file')}.")
+    if result.out_of_budget:
+        entry_points = _count(result.out_of_budget, "entry point")
+        sentences.append(f"Followed {entry_points} only in part: the step budget ran out.")
+    return " ".join(sentences)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

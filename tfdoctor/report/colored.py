@@ -1,0 +1,47 @@
+"""Color, through rich. Text goes in as `Text`, so nothing from a user is read as markup."""
+
+from __future__ import annotations
+
+from typing import TextIO
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from tfdoctor.report.prose import Line
+
+# Only the terminal's own palette, which its owner has made readable on their background.
+_THEME = {
+    "error": Style(color="red", bold=True),
+    "warning": Style(color="yellow", bold=True),
+    "note": Style(color="blue", bold=True),
+    "help": Style(color="green", bold=True),
+    "gutter": Style(color="blue"),
+    "headline": Style(bold=True),
+    "code": Style(color="cyan"),
+}
+
+
+class ColorConsole(Console):
+    def __init__(self, stream: TextIO, width: int | None = None) -> None:
+        super().__init__(
+            file=stream,
+            width=width,
+            color_system="standard",
+            force_terminal=True,
+            force_jupyter=False,
+            no_color=False,
+        )
+
+    def on_broken_pipe(self) -> None:
+        """rich would exit here, which is not ours to do inside a user's program."""
+        raise BrokenPipeError
+
+
+def print_lines(lines: list[Line], stream: TextIO) -> None:
+    text = Text()
+    for line in lines:
+        for piece in line:
+            text.append(piece.text, Style.chain(Style(), *(_THEME[r] for r in piece.role.split())))
+        text.append("\n")
+    ColorConsole(stream).print(text, end="", soft_wrap=True)
