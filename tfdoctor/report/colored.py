@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import TextIO
 
 from rich.console import Console
@@ -41,7 +42,9 @@ class ColorConsole(Console):
 def print_lines(lines: list[Line], stream: TextIO) -> None:
     text = Text()
     for line in lines:
-        for piece in line:
-            text.append(piece.text, Style.chain(Style(), *(_THEME[r] for r in piece.role.split())))
+        # One escape for each run of a style, so that a colored log can still be searched.
+        for role, pieces in groupby(line, key=lambda piece: piece.role):
+            style = sum((_THEME[name] for name in role.split()), Style())
+            text.append("".join(piece.text for piece in pieces), style)
         text.append("\n")
     ColorConsole(stream).print(text, end="", soft_wrap=True)

@@ -28,8 +28,8 @@ def excerpt_of(location: Location, width: int) -> Excerpt:
     span = _displayed(line[start : min(end, start + reach)])
     after = _displayed(line[end : end + reach])
 
-    if display_width(before + span + after) > width and not before.strip():
-        before = before[: len(_TAB)]
+    if display_width(before + span + after) > width:
+        before = before.lstrip()
     room_before = max(width // 4, width - display_width(span + after[: width // 4]) - len(ELLIPSIS))
     if display_width(before + span + after) > width and display_width(before) > room_before:
         before = ELLIPSIS + _head(before[::-1], room_before - len(ELLIPSIS))[::-1]

@@ -69,8 +69,8 @@ class _Layout:
         room = self.excerpt_width - line_width([gutter])
         excerpt = excerpt_of(location, room)
         source = [self._gutter(str(location.line)), Piece(excerpt.text)]
-        marks = mark * excerpt.length + (ELLIPSIS if excerpt.continues else "")
-        marks = marks[: max(1, room - excerpt.offset)]
+        tail = ELLIPSIS if excerpt.continues else ""
+        marks = mark * max(1, min(excerpt.length, room - excerpt.offset - len(tail))) + tail
         underline = [gutter, Piece(" " * excerpt.offset), Piece(marks, role)]
         label = one_line(label)
         if not label:
