@@ -31,12 +31,11 @@ _help_formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if arguments[:1] == ["run"]:
-        # The streams, the exceptions and the exit status all belong to the user's program.
-        return _dispatch(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if arguments[:1] == ["run"]:  # stdout belongs to the user's program
+            return _dispatch(arguments)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return _dispatch(arguments)
         finally:
@@ -47,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except Exception as error:
-        complain(_describe_crash(error))
+        _report_crash(error)
         return EXIT_TROUBLE
 
 
@@ -65,7 +64,11 @@ def _dispatch(arguments: list[str]) -> int:
     command = importlib.import_module(f"{__name__}.{name}")
     parser = _parser(f"tfdoctor {name}", f"{COMMANDS[name].capitalize()}.")
     command.add_arguments(parser)
-    status: int = command.execute(parser.parse_args(rest))
+    args, left_over = parser.parse_known_args(rest)
+    if left_over:
+        # Paths may stand on both sides of a flag. `run` keeps all that follows its script.
+        args = parser.parse_args(rest) if name == "run" else parser.parse_intermixed_args(rest)
+    status: int = command.execute(args)
     return status
 
 
@@ -100,12 +103,17 @@ def _discard_output() -> None:
         os.dup2(nowhere, stream.fileno())
 
 
-def _describe_crash(error: Exception) -> str:
+def _report_crash(error: Exception) -> None:
     import traceback
 
+    if os.environ.get("TFDOCTOR_DEBUG"):
+        traceback.print_exc()
     our_places = [
         f"{frame.f_globals['__name__']}:{line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
         if frame.f_globals.get("__name__", "").startswith("tfdoctor.")
     ]
-    return f"internal error at {our_places[-1]}: {type(error).__name__}: {error}"
+    complain(
+        f"internal error at {our_places[-1]}: {type(error).__name__}: {error}"
+        " (TFDOCTOR_DEBUG=1 shows the traceback)"
+    )
