@@ -1,1 +1,15 @@
 """Finds initialization and input-pipeline faults in TensorFlow graph programs."""
+
+TYPE_CHECKING = False  # importing `typing` would cost more than the rest of this file
+if TYPE_CHECKING:
+    from tfdoctor.runtime.api import watch, watching
+
+__all__ = ["watch", "watching"]
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from tfdoctor.runtime import api
+
+    return getattr(api, name)

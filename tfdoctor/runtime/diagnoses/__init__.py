@@ -1,0 +1,79 @@
+"""Turns observations into findings. Every module in this folder is loaded; none is listed.
+
+A diagnosis is a function marked `@examines(Subject)`. The subject is a `SessionRecord`, an
+`ArchiveUse`, a `Stall`, or the `BaseException` that ended the program. It may be called any number
+of times and from any thread, so it only reads. A session is examined after each of its errors:
+return early when there is nothing to explain.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from typing import Any, Callable, Hashable, Iterable, NamedTuple, TypeVar
+
+from tfdoctor.findings import Finding
+from tfdoctor.runtime.guard import guarded
+from tfdoctor.runtime.records import Failure
+
+
+class Diagnosis(NamedTuple):
+    """Outlives its session, so it holds nothing of the graph."""
+
+    finding: Finding
+    tick: int  # when the cause happened
+    explains: tuple[Failure, ...] = ()  # these get its advice, and no finding of their own
+    only_if_escapes: Failure | None = None  # the program may yet catch this one on purpose
+
+    @property
+    def stands(self) -> bool:
+        return self.only_if_escapes is None or self.only_if_escapes.escaped
+
+    @property
+    def cause(self) -> Hashable:
+        """Equal for the same fault in another session, or on another pass of a loop."""
+        return self.finding.rule, self.finding.location or self.finding.message
+
+
+Examiner = TypeVar("Examiner", bound=Callable[[Any], Iterable[Diagnosis]])
+
+_examiners: list[tuple[type, Callable[[Any], list[Diagnosis] | None]]] = []
+
+
+def examines(subject_type: type) -> Callable[[Examiner], Examiner]:
+    def register(examiner: Examiner) -> Examiner:
+        @functools.wraps(examiner)
+        def collect(subject: Any) -> list[Diagnosis]:
+            return list(examiner(subject))
+
+        _examiners.append((subject_type, guarded(collect)))
+        return examiner
+
+    return register
+
+
+@functools.lru_cache(maxsize=None)
+def load() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+
+
+def examine(subject: object) -> list[Diagnosis]:
+    return [
+        diagnosis
+        for subject_type, examiner in _examiners
+        if isinstance(subject, subject_type)
+        for diagnosis in examiner(subject) or ()
+    ]
+
+
+def fold(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
+    """One for each cause, earliest first, without those whose errors an earlier one explains."""
+    kept: dict[Hashable, Diagnosis] = {}
+    explained: set[Failure] = set()
+    for diagnosis in sorted(diagnoses, key=lambda each: each.tick):
+        if not diagnosis.explains or not explained.issuperset(diagnosis.explains):
+            kept.setdefault(diagnosis.cause, diagnosis)
+            explained.update(diagnosis.explains)
+    return list(kept.values())

@@ -1,0 +1,110 @@
+"""A local variable is used, by input threads or by the program's own run, and has no value."""
+
+from __future__ import annotations
+
+from typing import Iterator, Sequence
+
+from tfdoctor.findings import Finding, Note
+from tfdoctor.findings.advice.initialization import missing_local_init
+from tfdoctor.runtime import graph, pipelines, resources, stack, user_code
+from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.records import Failure, SessionRecord
+from tfdoctor.runtime.stack import Stack
+from tfdoctor.runtime.user_code import RUNS, STARTS, locate
+
+
+@examines(SessionRecord)
+def read_by_input_threads(record: SessionRecord) -> Iterator[Diagnosis]:
+    early = pipelines.early_reads(record)
+    reads = [read for read in early if _was_never_initialized(record, read.resource)]
+    if reads:
+        variable, start = reads[0].resource, reads[0].start
+        evidence, failures = pipelines.consequences(record, reads)
+        finding = _word(record, variable, start.stack, evidence, by_threads=True)
+        yield Diagnosis(finding, start.tick, failures)
+
+
+@examines(SessionRecord)
+def read_by_own_run(record: SessionRecord) -> Iterator[Diagnosis]:
+    failed: list[tuple[Failure, Op]] = []
+    for failure in record.failures.copy():
+        named = resources.named_by(failure.reading, record.graph)
+        # A readiness check that lists global variables too has another cause.
+        if named and all(_was_never_initialized(record, variable) for variable in named):
+            failed.append((failure, named[0]))
+    if not failed:
+        return
+    accidents = [
+        (failure, variable)
+        for failure, variable in failed
+        if failure.escaped or (failure.is_swallowed and not _is_probe(record, failure))
+    ]
+    failure, variable = accidents[0] if accidents else failed[-1]
+    evidence = [failure.note("TensorFlow raised")]
+    finding = _word(record, variable, failure.stack, evidence, by_threads=False)
+    explained = tuple(failure for failure, _ in failed)
+    yield Diagnosis(finding, failure.tick, explained, None if accidents else failure)
+
+
+def _was_never_initialized(record: SessionRecord, variable: Op) -> bool:
+    return (
+        resources.kind_of(variable).is_local
+        and record.attempted.first_run_of(resources.writers(variable)) is None
+        and not _ran_stale_initializer(record, variable)
+    )
+
+
+def _ran_stale_initializer(record: SessionRecord, variable: Op) -> bool:
+    """Whether the local initializer did run, but was built too early: another rule's fault."""
+    for op in resources.local_initializers(record.graph):
+        run = record.attempted.first_run_of([op]) if op._id < variable._id else None
+        if run is not None and run.graph_version >= variable._id:
+            return True
+    return False
+
+
+def _is_probe(record: SessionRecord, failure: Failure) -> bool:
+    """Whether the run fetched only variables, which is how programs ask if they have a value."""
+    fetched = [graph.origin(record.graph.get_operation_by_name(name)) for name in failure.fetched]
+    return bool(fetched) and all(
+        op.type == "ReadVariableOp" or resources.is_resource(op) for op in fetched
+    )
+
+
+def _word(
+    record: SessionRecord, variable: Op, used: Stack, evidence: Sequence[Note], *, by_threads: bool
+) -> Finding:
+    # The repair must run once. In the step loop, it would reset a metric on every step.
+    anchor = used
+    if not by_threads and user_code.is_called_in_loop(used):
+        runs = (run for run in record.attempted.runs if run.graph_version >= variable._id)
+        anchor = next((run.stack for run in runs if not run.by_runner), used)
+    repair = user_code.hoist(anchor, stack.of_op(variable), out_of_branches=anchor != used)
+    callees = STARTS if by_threads else RUNS
+    spelling = user_code.spell(anchor)
+    finding = missing_local_init(
+        resources.describe(variable),
+        locate(used, callees),
+        spelling,
+        by_input_threads=by_threads,
+        repair_before=locate(repair, callees),
+        evidence=[*evidence, *_unused_initializer(record, variable)],
+    )
+    # The usual repair builds an op, which a finalized graph refuses.
+    initializer = f"`{spelling.tf}.local_variables_initializer()`"
+    if record.is_managed:
+        advice = f"include {initializer} in `local_init_op`, built after the variable"
+        return finding._replace(help=advice)
+    if record.graph.finalized:
+        advice = f"build {initializer} before the graph is finalized, and run it before this line"
+        return finding._replace(help=advice)
+    return finding
+
+
+def _unused_initializer(record: SessionRecord, variable: Op) -> Iterator[Note]:
+    for op in resources.local_initializers(record.graph):
+        if op._id > variable._id and record.attempted.first_run_of([op]) is None:
+            built_at = locate(stack.of_op(op), ["local_variables_initializer"])
+            yield Note("this builds the initializer, but this session never runs it", built_at)
+            return

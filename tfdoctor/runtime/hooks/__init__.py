@@ -1,0 +1,35 @@
+"""Patches on the real classes. A proxy would break `Saver` and miss the queue threads.
+
+Every module here has `install()`, called once after TensorFlow is imported. A patch calls the
+original with the same arguments, returns or raises what it does, and records through `guarded`
+functions. Patches are never removed: with nothing watched they only pass the call on.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from typing import Any, Callable
+
+from tfdoctor.runtime import diagnoses, import_hook
+from tfdoctor.runtime.guard import guarded
+
+Function = Callable[..., Any]
+
+
+@functools.lru_cache(maxsize=None)
+def install_with_tensorflow() -> None:
+    import_hook.after_import("tensorflow", _install)
+
+
+@guarded
+def _install() -> None:
+    diagnoses.load()
+    for module in pkgutil.iter_modules(__path__):
+        guarded(importlib.import_module(f"{__name__}.{module.name}").install)()
+
+
+def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
+    original = getattr(owner, name)
+    setattr(owner, name, functools.wraps(original)(wrap(original)))

@@ -1,0 +1,260 @@
+"""Observes sessions: their birth, every way to run them, and their end."""
+
+from __future__ import annotations
+
+import sys
+from threading import get_ident
+from typing import Any, Sequence
+
+from tfdoctor.runtime import diagnoses, graph, stack, watchdog
+from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.guard import guarded
+from tfdoctor.runtime.history import Run, tick
+from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.monitor import monitor
+from tfdoctor.runtime.records import Failure, SessionRecord
+
+
+def install() -> None:
+    from tensorflow.python.client.session import BaseSession
+    from tensorflow.python.training.session_manager import SessionManager
+
+    BaseSession._tfdoctor = None
+    patch(BaseSession, "__init__", _init)
+    patch(BaseSession, "_run", _run)
+    patch(BaseSession, "_do_run", _do_run)
+    patch(BaseSession, "make_callable", _make_callable)
+    patch(BaseSession, "_make_callable_from_options", _make_callable_from_options)
+    patch(BaseSession._Callable, "__call__", _call_callable)
+    patch(BaseSession, "close", _close)
+    patch(SessionManager, "prepare_session", _prepare_session)
+
+
+def adopt(session: Any, *, is_new: bool, is_managed: bool = False) -> SessionRecord:
+    record = session._tfdoctor = SessionRecord(session, is_new=is_new, is_managed=is_managed)
+    monitor.add(record)
+    watchdog.start()
+    return record
+
+
+@guarded
+def record_of(session: Any) -> SessionRecord | None:
+    """The record of a session that is watched, or that should be from now on."""
+    record: SessionRecord | None = getattr(session, "_tfdoctor", None)
+    if record is not None and record.is_watched:
+        return record
+    if monitor.open_blocks and hasattr(session, "_tfdoctor") and not session._closed:
+        return adopt(session, is_new=False)
+    return None
+
+
+def _init(original: Function) -> Function:
+    def __init__(session: Any, *args: Any, **kwargs: Any) -> None:
+        original(session, *args, **kwargs)
+        if monitor.open_blocks:
+            _born(session)
+
+    return __init__
+
+
+@guarded
+def _born(session: Any) -> None:
+    callers = (frame.f_code.co_filename for frame in stack.frames(sys._getframe()))
+    adopt(session, is_new=True, is_managed=any(c.endswith("session_manager.py") for c in callers))
+
+
+def _run(original: Function) -> Function:
+    """Sees the errors that Python raises first: feeds, fetches, a closed session."""
+
+    def _run(session: Any, handle: Any, fetches: Any, feeds: Any, options: Any, meta: Any) -> Any:
+        try:
+            return original(session, handle, fetches, feeds, options, meta)
+        except Exception as error:
+            if session._tfdoctor is not None and session._tfdoctor.is_watched:
+                _failed(session._tfdoctor, error, (), ())
+            raise
+
+    return _run
+
+
+def _do_run(original: Function) -> Function:
+    """The hot path. It gets fetches flattened, and includes a wait for an absent server."""
+
+    def _do_run(
+        session: Any, handle: Any, targets: Any, fetches: Any, feeds: Any, options: Any, meta: Any
+    ) -> Any:
+        record = session._tfdoctor
+        if record is None or not record.is_watched:
+            record = record_of(session) if monitor.open_blocks else None
+            if record is None:
+                return original(session, handle, targets, fetches, feeds, options, meta)
+        arguments = (session, handle, targets, fetches, feeds, options, meta)
+        return _observe(record, (fetches, targets, feeds, options), original, arguments)
+
+    return _do_run
+
+
+def _observe(record: SessionRecord, call: Any, function: Function, arguments: Any) -> Any:
+    run = None
+    known = record.succeeded_ids
+    for element in (*call[0], *call[1]):
+        if id(element) not in known:
+            run = _begin(record, call[0], call[1])
+            break
+    calls = record.calls
+    thread = get_ident()
+    calls[thread] = call
+    try:
+        result = function(*arguments)
+        if run is not None:
+            _succeeded(record, run, call[0], call[1])
+        return result
+    except Exception as error:
+        _failed(record, error, call[0], call[1])
+        raise
+    finally:
+        calls.pop(thread, None)
+
+
+@guarded
+def _begin(record: SessionRecord, fetches: Sequence[Any], targets: Sequence[Op]) -> Run:
+    roots = (*map(graph.op_of, fetches), *targets)
+    by_runner = get_ident() in record.runner_threads
+    run = Run(tick(), roots, stack.current(), record.graph.version, by_runner)
+    record.attempted.add(run)
+    return run
+
+
+@guarded
+def _succeeded(
+    record: SessionRecord, run: Run, fetches: Sequence[Any], targets: Sequence[Op]
+) -> None:
+    record.completed.add(run)
+    # Holding each element keeps its id from being reused.
+    record.succeeded_ids.update({id(element): element for element in (*fetches, *targets)})
+
+
+@guarded
+def _failed(
+    record: SessionRecord, error: Exception, fetches: Sequence[Any], targets: Sequence[Op]
+) -> None:
+    if Failure.of(error):
+        return
+    failure = Failure(error, [graph.op_of(element).name for element in (*fetches, *targets)])
+    enqueue = record.runner_threads.get(get_ident())
+    if enqueue is not None:
+        # No advice yet: whether the initializer is missing or late shows only afterwards.
+        record.runner_failures.setdefault(enqueue.name, failure)
+    else:
+        record.failures.append(failure)
+        monitor.advise(error, record)
+
+
+def _make_callable(original: Function) -> Function:
+    """Queue runners run only through these callables, which skip `_run` and `_do_run`."""
+
+    def make_callable(
+        session: Any, fetches: Any, feed_list: Any = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        function = original(session, fetches, feed_list, *args, **kwargs)
+        flat = _flatten(session, fetches) if feed_list is None else None
+        if flat is None:
+            return function
+
+        def run(*args: Any, **kwargs: Any) -> Any:
+            record = session._tfdoctor
+            if record is None or not record.is_watched:
+                return function(*args, **kwargs)
+            call = (*flat, None, args[0] if args else kwargs.get("options"))
+            if kwargs:
+                return _observe(record, call, lambda: function(*args, **kwargs), ())
+            return _observe(record, call, function, args)
+
+        return run
+
+    return make_callable
+
+
+@guarded
+def _flatten(session: Any, fetches: Any) -> tuple[Sequence[Any], Sequence[Op]]:
+    from tensorflow.python.client.session import _FetchHandler
+
+    record_of(session)
+    handler = _FetchHandler(session.graph, fetches, {})
+    return handler.fetches(), handler.targets()
+
+
+def _make_callable_from_options(original: Function) -> Function:
+    """Keras on TensorFlow 1 runs every step through these."""
+
+    def _make_callable_from_options(session: Any, callable_options: Any) -> Any:
+        made = original(session, callable_options)
+        made._tfdoctor_call = _resolve(session.graph, callable_options)
+        return made
+
+    return _make_callable_from_options
+
+
+@guarded
+def _resolve(owner: Any, options: Any) -> tuple[Any, ...]:
+    fed = [*options.feed, *(link.to_tensor for link in options.tensor_connection)]
+    fetches, targets, feeds = (
+        [owner.as_graph_element(name) for name in names]
+        for names in (options.fetch, options.target, fed)
+    )
+    return fetches, targets, feeds, options.run_options
+
+
+def _call_callable(original: Function) -> Function:
+    def __call__(made: Any, *args: Any, **kwargs: Any) -> Any:
+        record = record_of(made._session)
+        call = getattr(made, "_tfdoctor_call", None)
+        if record is None or call is None:
+            return original(made, *args, **kwargs)
+        # A new tuple, as the watchdog tells one call from the next by identity.
+        return _observe(record, (*call,), lambda: original(made, *args, **kwargs), ())
+
+    return __call__
+
+
+def _close(original: Function) -> Function:
+    def close(session: Any) -> None:
+        try:
+            original(session)
+        finally:
+            if session._tfdoctor is not None:
+                _closed(session._tfdoctor)
+
+    return close
+
+
+@guarded
+def _closed(record: SessionRecord) -> None:
+    if not record.is_watched:
+        return
+    found = monitor.release(record)
+    # With an exception on its way, or inside a block, the report is due later.
+    if not monitor.open_blocks and sys.exc_info()[1] is None:
+        monitor.announce(diagnoses.fold(each for each in found if each.stands))
+
+
+def _prepare_session(original: Function) -> Function:
+    """Supervisor and MonitoredSession check their initializers here, and raise RuntimeError."""
+
+    def prepare_session(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return original(*args, **kwargs)
+        except RuntimeError as error:
+            _not_ready(error)
+            raise
+
+    return prepare_session
+
+
+@guarded
+def _not_ready(error: RuntimeError) -> None:
+    # The session was never returned: only the frame below the patch has it.
+    below = error.__traceback__ and error.__traceback__.tb_next
+    record = record_of(below.tb_frame.f_locals.get("sess")) if below else None
+    if record is not None:
+        _failed(record, error, (), ())

@@ -1,0 +1,121 @@
+"""Holds what was found in this process, and decides when to say it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import weakref
+from typing import Callable, Hashable, Sequence
+
+from tfdoctor.findings import Finding
+from tfdoctor.runtime import advice_on_errors, diagnoses
+from tfdoctor.runtime.diagnoses import Diagnosis
+from tfdoctor.runtime.guard import guarded
+from tfdoctor.runtime.records import Failure, SessionRecord
+
+
+class Monitor:
+    """There is one, because the patches that feed it are the whole process's."""
+
+    def __init__(self) -> None:
+        self.open_blocks = 0  # while above 0, every session and archive is watched
+        # Set by `tfdoctor run`, which reports at the end, so exceptions stay as they are.
+        self.end_program: Callable[[], None] | None = None
+        self.pid = os.getpid()
+        self._records: weakref.WeakSet[SessionRecord] = weakref.WeakSet()
+        self._settled: dict[Hashable, Diagnosis] = {}
+        self._told: set[Hashable] = set()
+        self._lock = threading.RLock()  # reentrant: a session may be collected at any point
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def records(self) -> list[SessionRecord]:
+        with self._lock:
+            return list(self._records)
+
+    def add(self, record: SessionRecord) -> None:
+        with self._lock:
+            self._records.add(record)
+
+    def open_block(self) -> None:
+        with self._lock:
+            self.open_blocks += 1
+
+    def close_block(self) -> None:
+        with self._lock:
+            self.open_blocks -= 1
+        if not self.open_blocks:
+            for record in self.records():
+                if not record.is_pinned:
+                    self.release(record)
+
+    def release(self, record: SessionRecord) -> list[Diagnosis]:
+        """Stops watching a session, and keeps only what was found in it."""
+        record.is_watched = False
+        found = self.settle(record)
+        with self._lock:
+            self._records.discard(record)
+        return found
+
+    def settle(self, subject: object) -> list[Diagnosis]:
+        """Examines something that won't change any more."""
+        found = diagnoses.examine(subject)
+        with self._lock:
+            for diagnosis in found:
+                # The latest replaces its like, so a fault in a loop takes no more memory.
+                earlier = self._settled.get(diagnosis.cause)
+                if earlier is None or diagnosis.stands or not earlier.stands:
+                    self._settled[diagnosis.cause] = diagnosis
+        return found
+
+    def standing(self, since: int = 0) -> list[Diagnosis]:
+        found = [each for record in self.records() for each in diagnoses.examine(record)]
+        with self._lock:
+            found.extend(self._settled.values())
+        return diagnoses.fold(each for each in found if each.stands and each.tick >= since)
+
+    def advise(self, error: BaseException, subject: object | None = None) -> None:
+        """Puts the advice for an exception on it, if the exception is all that may be shown."""
+        failure = Failure.of(error)
+        if failure is None or self.end_program is not None:
+            return
+        subjects = self.records() if subject is None else [subject]
+        found = diagnoses.fold(each for one in subjects for each in diagnoses.examine(one))
+        advice_on_errors.attach(error, [each.finding for each in found if failure in each.explains])
+
+    def escaped(self, error: BaseException) -> None:
+        """The exception ended the program, or left a watched block."""
+        for failure in Failure.behind(error):
+            failure.escaped = True
+        self.settle(error)
+
+    def announce(self, found: Sequence[Diagnosis], shown: BaseException | None = None) -> None:
+        """Prints each finding once, leaving out those that `shown` carries as advice."""
+        carried = set(Failure.behind(shown)) if advice_on_errors.attached(shown) else set()
+        with self._lock:
+            new = [each for each in found if each.cause not in self._told]
+            self._told.update(each.cause for each in new)
+        _print([each.finding for each in new if carried.isdisjoint(each.explains)])
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.RLock()
+
+
+@guarded
+def _print(findings: Sequence[Finding]) -> None:
+    if findings:
+        from tfdoctor.report.terminal import print_findings
+
+        stream = sys.__stderr__ if sys.stderr is None or _is_closed(sys.stderr) else sys.stderr
+        if stream is not None:
+            print(file=stream)
+            print_findings(findings, stream)
+            stream.flush()
+
+
+def _is_closed(stream: object) -> bool:
+    return bool(getattr(stream, "closed", False))
+
+
+monitor = Monitor()

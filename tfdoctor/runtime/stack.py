@@ -1,0 +1,73 @@
+"""Finds the user's own frames. It keeps no frame and reads no local, so it keeps nothing alive."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import sysconfig
+from types import FrameType
+from typing import Any, Iterable, Iterator, NamedTuple, Tuple
+
+START_FOLDER = os.getcwd()  # relative file names stay relative to it after a chdir
+_PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+_LAUNCHER = os.path.join(_PACKAGE, "runtime", "program.py")
+_PYTHON = (os.path.dirname(os.__file__) + os.sep, sysconfig.get_path("scripts") + os.sep)
+_INSTALLED = {"site-packages", "dist-packages"}
+_FRAMEWORKS = {"tensorflow", "tensorflow_core", "tensorflow_estimator", "keras", "numpy", "absl"}
+
+_USER, _LIBRARY, _FRAMEWORK = range(3)
+
+
+class Site(NamedTuple):
+    path: str
+    line: int
+
+
+Stack = Tuple[Site, ...]  # the user's frames, innermost first
+
+
+def current() -> Stack:
+    return of_frame(sys._getframe(1))
+
+
+def of_frame(frame: FrameType) -> Stack:
+    return _users((outer.f_code.co_filename, outer.f_lineno) for outer in frames(frame))
+
+
+def of_op(op: Any) -> Stack:
+    """Where an op was built. Empty for an imported op on TensorFlow 2."""
+    return _users((frame[0], frame[1]) for frame in reversed(list(op.traceback or ())))
+
+
+def frames(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def is_ours(path: str) -> bool:
+    return path.startswith(_PACKAGE)
+
+
+def _users(places: Iterable[tuple[str, int]]) -> Stack:
+    found: dict[int, list[Site]] = {_USER: [], _LIBRARY: []}
+    for path, line in places:
+        if path == _LAUNCHER:
+            break
+        owner = _owner(path)
+        if owner != _FRAMEWORK and line:
+            found[owner].append(Site(path, line))
+    # A program that is itself installed has only library frames.
+    return tuple(found[_USER] or found[_LIBRARY])
+
+
+@functools.lru_cache(maxsize=4096)
+def _owner(path: str) -> int:
+    if is_ours(path) or path.startswith(("<frozen ", "<__array_function__")):
+        return _FRAMEWORK
+    parts = path.split(os.sep)
+    for folder, package in zip(parts, parts[1:]):
+        if folder in _INSTALLED:
+            return _FRAMEWORK if package in _FRAMEWORKS else _LIBRARY
+    return _FRAMEWORK if path.startswith(_PYTHON) else _USER
