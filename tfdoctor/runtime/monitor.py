@@ -83,6 +83,7 @@ class Monitor:
         subjects = self.records() if subject is None else [subject]
         found = diagnoses.fold(each for one in subjects for each in diagnoses.examine(one))
         advice_on_errors.attach(error, [each.finding for each in found if failure in each.explains])
+        failure.has_advice = bool(advice_on_errors.attached(error))
 
     def escaped(self, error: BaseException) -> None:
         """The exception ended the program, or left a watched block."""

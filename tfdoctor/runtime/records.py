@@ -17,7 +17,7 @@ from tfdoctor.runtime.user_code import Handler
 _FAILURES_KEPT = 64
 _MARK = "_tfdoctor_failure"
 
-# A call in flight: fetched tensors, target ops, feeds, RunOptions. A plain tuple, for speed.
+# A call in flight: fetched tensors, target ops, feeds, options. A plain tuple, for speed.
 Call = Tuple[Sequence[Any], Sequence[Op], Any, Any]
 
 
@@ -33,6 +33,7 @@ class Failure:
         self.stack = stack.current()
         self.in_main_thread = threading.get_ident() == threading.main_thread().ident
         self.escaped = False  # it ended the program or a watched block, or reached a coordinator
+        self.has_advice = False
         vars(error)[_MARK] = self
 
     @staticmethod

@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from types import FrameType
-from typing import Iterable, NamedTuple
+from typing import Any, Iterable, NamedTuple
 
 from tfdoctor.runtime import graph, stack
 from tfdoctor.runtime.graph import Op
@@ -40,8 +40,7 @@ def find(record: SessionRecord, lasting: dict[int, Call]) -> Stall | None:
 
     def could_help(thread: int) -> bool:
         if thread in blocked:
-            options = lasting[thread][3]
-            return record.has_timeout or bool(getattr(options, "timeout_in_ms", 0))
+            return record.has_timeout or _has_timeout(lasting[thread][3], frames[thread])
         if thread in runners:
             return runners[thread] in suppliers
         return _may_act(thread, frames[thread])
@@ -96,6 +95,14 @@ def _is_starved(record: SessionRecord, queue: Op, asking: frozenset[Op]) -> bool
         ):
             return False
     return True
+
+
+def _has_timeout(options: Any, frame: FrameType) -> bool:
+    if options is not None and not hasattr(options, "timeout_in_ms"):
+        # `run` has serialized them into a C buffer, which isn't safe to read from this thread.
+        run = next(each for each in stack.frames(frame) if each.f_code.co_name == "run")
+        options = run.f_locals["options"]
+    return options is not None and options.timeout_in_ms > 0
 
 
 def _may_act(thread: int, frame: FrameType) -> bool:

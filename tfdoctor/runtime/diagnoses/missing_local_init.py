@@ -15,36 +15,34 @@ from tfdoctor.runtime.user_code import RUNS, STARTS, locate
 
 
 @examines(SessionRecord)
-def read_by_input_threads(record: SessionRecord) -> Iterator[Diagnosis]:
+def unset_local_variable(record: SessionRecord) -> Iterator[Diagnosis]:
+    """At most one for a session, since one initializer covers all its local variables."""
     early = pipelines.early_reads(record)
     reads = [read for read in early if _was_never_initialized(record, read.resource)]
+    failed_runs = dict(_failed_runs(record))
     if reads:
         variable, start = reads[0].resource, reads[0].start
         evidence, failures = pipelines.consequences(record, reads)
         finding = _word(record, variable, start.stack, evidence, by_threads=True)
-        yield Diagnosis(finding, start.tick, failures)
+        yield Diagnosis(finding, start.tick, (*failures, *failed_runs))
+    elif failed_runs:
+        accidents = [
+            failure
+            for failure in failed_runs
+            if failure.escaped or (failure.is_swallowed and not _is_probe(record, failure))
+        ]
+        failure = accidents[0] if accidents else list(failed_runs)[-1]
+        evidence = [failure.note("TensorFlow raised")]
+        finding = _word(record, failed_runs[failure], failure.stack, evidence, by_threads=False)
+        yield Diagnosis(finding, failure.tick, tuple(failed_runs), None if accidents else failure)
 
 
-@examines(SessionRecord)
-def read_by_own_run(record: SessionRecord) -> Iterator[Diagnosis]:
-    failed: list[tuple[Failure, Op]] = []
+def _failed_runs(record: SessionRecord) -> Iterator[tuple[Failure, Op]]:
     for failure in record.failures.copy():
         named = resources.named_by(failure.reading, record.graph)
         # A readiness check that lists global variables too has another cause.
         if named and all(_was_never_initialized(record, variable) for variable in named):
-            failed.append((failure, named[0]))
-    if not failed:
-        return
-    accidents = [
-        (failure, variable)
-        for failure, variable in failed
-        if failure.escaped or (failure.is_swallowed and not _is_probe(record, failure))
-    ]
-    failure, variable = accidents[0] if accidents else failed[-1]
-    evidence = [failure.note("TensorFlow raised")]
-    finding = _word(record, variable, failure.stack, evidence, by_threads=False)
-    explained = tuple(failure for failure, _ in failed)
-    yield Diagnosis(finding, failure.tick, explained, None if accidents else failure)
+            yield failure, named[0]
 
 
 def _was_never_initialized(record: SessionRecord, variable: Op) -> bool:

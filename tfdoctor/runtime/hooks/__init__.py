@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import pkgutil
 from typing import Any, Callable
 
@@ -32,4 +33,11 @@ def _install() -> None:
 
 def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
     original = getattr(owner, name)
-    setattr(owner, name, functools.wraps(original)(wrap(original)))
+    wrapper = wrap(original)
+    # Most of these are private. Under a version that changed one, see less but break nothing.
+    ours, theirs = inspect.getfullargspec(wrapper), inspect.getfullargspec(original)
+    skipped = int(isinstance(owner, type))  # `self`
+    compared = len(ours.args) if ours.varargs else None
+    if ours.args[skipped:] != theirs.args[skipped:compared]:
+        raise TypeError(f"{owner.__name__}.{name} takes {theirs.args}")
+    setattr(owner, name, functools.wraps(original)(wrapper))

@@ -98,11 +98,11 @@ def _finish_archive(original: Function) -> Function:
 
 
 def _check_zipfile(original: Function) -> Function:
-    def _check_zipfile(file: Any) -> Any:
+    def _check_zipfile(fp: Any) -> Any:
         try:
-            return original(file)
+            return original(fp)
         except Exception as error:
-            _report(_describe(file, "zipfile.is_zipfile", writing=False), error)
+            _report(_describe(fp, "zipfile.is_zipfile", writing=False), error)
             raise
 
     return _check_zipfile

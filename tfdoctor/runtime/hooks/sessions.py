@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from threading import get_ident
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from tfdoctor.runtime import diagnoses, graph, stack, watchdog
 from tfdoctor.runtime.graph import Op
@@ -12,7 +12,7 @@ from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure, SessionRecord
+from tfdoctor.runtime.records import Call, Failure, SessionRecord
 
 
 def install() -> None:
@@ -66,9 +66,11 @@ def _born(session: Any) -> None:
 def _run(original: Function) -> Function:
     """Sees the errors that Python raises first: feeds, fetches, a closed session."""
 
-    def _run(session: Any, handle: Any, fetches: Any, feeds: Any, options: Any, meta: Any) -> Any:
+    def _run(
+        session: Any, handle: Any, fetches: Any, feed_dict: Any, options: Any, run_metadata: Any
+    ) -> Any:
         try:
-            return original(session, handle, fetches, feeds, options, meta)
+            return original(session, handle, fetches, feed_dict, options, run_metadata)
         except Exception as error:
             if session._tfdoctor is not None and session._tfdoctor.is_watched:
                 _failed(session._tfdoctor, error, (), ())
@@ -81,39 +83,61 @@ def _do_run(original: Function) -> Function:
     """The hot path. It gets fetches flattened, and includes a wait for an absent server."""
 
     def _do_run(
-        session: Any, handle: Any, targets: Any, fetches: Any, feeds: Any, options: Any, meta: Any
+        session: Any,
+        handle: Any,
+        target_list: Any,
+        fetch_list: Any,
+        feed_dict: Any,
+        options: Any,
+        run_metadata: Any,
     ) -> Any:
         record = session._tfdoctor
         if record is None or not record.is_watched:
             record = record_of(session) if monitor.open_blocks else None
-            if record is None:
-                return original(session, handle, targets, fetches, feeds, options, meta)
-        arguments = (session, handle, targets, fetches, feeds, options, meta)
-        return _observe(record, (fetches, targets, feeds, options), original, arguments)
+        if record is None:
+            return original(
+                session, handle, target_list, fetch_list, feed_dict, options, run_metadata
+            )
+        # `_observe`, written out: calling it costs about 1% of the smallest run.
+        run = None
+        for element in fetch_list + target_list:
+            if id(element) not in record.succeeded_ids:
+                run = _begin(record, fetch_list, target_list)
+                break
+        thread = get_ident()
+        record.calls[thread] = (fetch_list, target_list, feed_dict, options)
+        try:
+            result = original(
+                session, handle, target_list, fetch_list, feed_dict, options, run_metadata
+            )
+            if run is not None:
+                _succeeded(record, run, fetch_list, target_list)
+            return result
+        except Exception as error:
+            _failed(record, error, fetch_list, target_list)
+            raise
+        finally:
+            record.calls.pop(thread, None)
 
     return _do_run
 
 
-def _observe(record: SessionRecord, call: Any, function: Function, arguments: Any) -> Any:
-    run = None
-    known = record.succeeded_ids
-    for element in (*call[0], *call[1]):
-        if id(element) not in known:
-            run = _begin(record, call[0], call[1])
-            break
-    calls = record.calls
+def _observe(record: SessionRecord, call: Call, function: Callable[[], Any]) -> Any:
+    fetches, targets, _, _ = call
+    is_known = all(id(element) in record.succeeded_ids for element in (*fetches, *targets))
+    run = None if is_known else _begin(record, fetches, targets)
     thread = get_ident()
-    calls[thread] = call
+    record.calls[thread] = call
     try:
-        result = function(*arguments)
+        result = function()
         if run is not None:
-            _succeeded(record, run, call[0], call[1])
+            _succeeded(record, run, fetches, targets)
         return result
     except Exception as error:
-        _failed(record, error, call[0], call[1])
+        _failed(record, error, fetches, targets)
         raise
     finally:
-        calls.pop(thread, None)
+        record.calls.pop(thread, None)
 
 
 @guarded
@@ -166,9 +190,7 @@ def _make_callable(original: Function) -> Function:
             if record is None or not record.is_watched:
                 return function(*args, **kwargs)
             call = (*flat, None, args[0] if args else kwargs.get("options"))
-            if kwargs:
-                return _observe(record, call, lambda: function(*args, **kwargs), ())
-            return _observe(record, call, function, args)
+            return _observe(record, call, lambda: function(*args, **kwargs))
 
         return run
 
@@ -212,7 +234,7 @@ def _call_callable(original: Function) -> Function:
         if record is None or call is None:
             return original(made, *args, **kwargs)
         # A new tuple, as the watchdog tells one call from the next by identity.
-        return _observe(record, (*call,), lambda: original(made, *args, **kwargs), ())
+        return _observe(record, (*call,), lambda: original(made, *args, **kwargs))
 
     return __call__
 
@@ -233,9 +255,10 @@ def _closed(record: SessionRecord) -> None:
     if not record.is_watched:
         return
     found = monitor.release(record)
-    # With an exception on its way, or inside a block, the report is due later.
-    if not monitor.open_blocks and sys.exc_info()[1] is None:
-        monitor.announce(diagnoses.fold(each for each in found if each.stands))
+    if not monitor.open_blocks:
+        # Advice on an exception may be about to show. If it doesn't, it is printed at exit.
+        unseen = (each for each in found if not any(f.has_advice for f in each.explains))
+        monitor.announce(diagnoses.fold(each for each in unseen if each.stands))
 
 
 def _prepare_session(original: Function) -> Function:
