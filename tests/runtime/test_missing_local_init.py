@@ -314,3 +314,20 @@ def test_slow_step_beside_a_dead_runner_is_not_ended(lab):
     """)
     outcome.only(RULE)
     assert outcome.stdout == "went on\n"
+
+
+def test_variable_initialized_under_another_name(lab):
+    outcome = lab.run("""
+        scale = tf.get_local_variable("scale", initializer=2.0)
+        alias = tf.raw_ops.VariableV2(shape=[], dtype=tf.float32, shared_name="scale")
+        batch = tf.train.batch([scale * 3], 1)
+        with tf.Session() as sess:
+            sess.run(tf.assign(alias, 2.0))
+            coord = tf.train.Coordinator()
+            tf.train.start_queue_runners(sess, coord)
+            print(sess.run(batch), sess.run(batch))
+            coord.request_stop()
+            coord.join()
+    """)
+    assert outcome.is_clean
+    assert outcome.stdout == "[6.] [6.]\n"

@@ -81,6 +81,8 @@ def _certain_reads(record: SessionRecord, start: Start) -> Iterator[EarlyRead]:
         if touched_by is not None and not _is_late(touched_by, start):
             continue
         written_by = record.attempted.first_run_of(resources.writers(resource))
+        if written_by is None and record.completed.first_run_of([reader]):
+            continue  # it has a value all the same, as through another op with its `shared_name`
         deadline = written_by.tick if written_by else tick()
         if written_by is touched_by and _has_input(record, reader, deadline, frozenset()):
             yield EarlyRead(resource, start, None, written_by)
