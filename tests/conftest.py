@@ -1,5 +1,5 @@
 import sys
 
-# These need `check`, and `check` needs a newer Python than TensorFlow 1.15 runs on.
+# `check` needs a newer Python than TensorFlow 1.15 runs on, and the README shows TensorFlow 2.
 if sys.version_info < (3, 10):
-    collect_ignore = ["static", "packaging", "cli/test_check_command.py"]
+    collect_ignore = ["static", "packaging", "cli/test_check_command.py", "cli/test_readme.py"]
