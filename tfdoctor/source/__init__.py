@@ -1,0 +1,1 @@
+"""Finds, reads and parses the user's files, and resolves their imports. Runs none of them."""

@@ -1,0 +1,89 @@
+"""One Python file: its text, its syntax, and places in it."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from functools import cached_property
+from importlib.util import decode_source
+
+from tree_sitter import Node
+
+from tfdoctor.findings import Location, Problem
+from tfdoctor.source import lowering, syntax
+from tfdoctor.source.parsing import first_error, parse
+
+MAX_SOURCE_MB = 8
+_PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
+
+
+class UnreadableError(Exception):
+    def __init__(self, location: Location, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(location, message)
+
+
+class SourceFile:
+    def __init__(self, path: str, code: bytes) -> None:
+        self.path = path  # absolute
+        self.code = code  # UTF-8, with "\n" line ends
+        self.acts_on_import: bool | None = None
+
+    @classmethod
+    def read(cls, path: str) -> SourceFile:
+        raw = read_bytes(path, MAX_SOURCE_MB)
+        if b"\0" in raw:
+            raise UnreadableError(Location(path), "binary data or UTF-16, not Python source")
+        try:
+            return cls(path, decode_source(raw).encode())
+        except (SyntaxError, ValueError, LookupError) as error:
+            reason = f"not in its declared encoding, or UTF-8 if it declares none ({error})"
+            raise UnreadableError(Location(path), reason) from None
+
+    @cached_property
+    def root(self) -> Node:
+        return parse(self.code)
+
+    @cached_property
+    def statements(self) -> list[syntax.Statement]:
+        return lowering.block(self.root)
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        error = first_error(self.root)
+        return [Problem(self.locate(error), "invalid syntax")] if error else []
+
+    @cached_property
+    def is_python2(self) -> bool:
+        """Whether only Python 2 can run it."""
+        for match in _PYTHON2_ONLY.finditer(self.code):
+            node = self.root.descendant_for_byte_range(match.start(1), match.start(1) + 1)
+            if node and node.type in ("print", "except"):
+                return True
+        return False
+
+    def locate(self, node: Node) -> Location:
+        line, column, text = self._position(node.start_byte)
+        end_line, end_column, _ = self._position(node.end_byte)
+        return Location(self.path, line, column, end_line, end_column, source_line=text)
+
+    def _position(self, offset: int) -> tuple[int, int, str]:
+        start = self.code.rfind(b"\n", 0, offset) + 1
+        end = self.code.find(b"\n", offset)
+        text = self.code[start : end if end >= 0 else None].decode()
+        column = len(self.code[start:offset].decode(errors="ignore")) + 1
+        return self.code.count(b"\n", 0, start) + 1, column, text
+
+
+def read_bytes(path: str, limit_mb: int) -> bytes:
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableError(Location(path), "not a regular file")
+        if status.st_size > limit_mb << 20:
+            raise UnreadableError(Location(path), f"larger than the limit of {limit_mb} MB")
+        with open(path, "rb") as stream:
+            return stream.read()
+    except OSError as error:
+        raise UnreadableError(Location(path), (error.strerror or str(error)).lower()) from None

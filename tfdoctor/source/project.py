@@ -1,0 +1,104 @@
+"""The files on disk: each is read once, and found the way Python would find it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import cache
+
+from tfdoctor.source.file import SourceFile, UnreadableError
+
+# These are modelled, so a copy that lies in the tree is not followed.
+_NEVER_LOCAL = {"tensorflow", "tensorflow_core", "tf_slim", "numpy", "absl", "six"}
+
+
+class Project:
+    """A module is named by its path: a `.py` file, or the folder of a package."""
+
+    def __init__(self) -> None:
+        self._files: dict[str, SourceFile] = {}
+        self._listing = cache(_listing)
+        self._ancestors = cache(self._find_ancestors)
+
+    def read(self, path: str) -> SourceFile:
+        if path not in self._files:
+            self._files[path] = SourceFile.read(path)
+        return self._files[path]
+
+    def source_of(self, module: str) -> SourceFile | None:
+        """None for a file that can't be read, and for a package without `__init__.py`."""
+        try:
+            return self.read(module if module.endswith(".py") else f"{module}{os.sep}__init__.py")
+        except UnreadableError:
+            return None
+
+    def submodule(self, folder: str, name: str) -> str | None:
+        names = self._listing(folder)
+        path = os.path.join(folder, name)
+        if name in names and self.is_package(path):
+            return path
+        if name + ".py" in names:
+            return path + ".py"
+        return path if name in names and self._listing(path) else None
+
+    def is_package(self, folder: str) -> bool:
+        return "__init__.py" in self._listing(folder)
+
+    def resolve(self, name: str, importer: str, search_path: Sequence[str] = ()) -> list[str]:
+        """The modules along a dotted name, outermost first. Empty if it isn't the user's."""
+        folder = os.path.dirname(importer)
+        absolute = name.lstrip(".")
+        parts = absolute.split(".") if absolute else []
+        if dots := len(name) - len(absolute):
+            for _ in range(dots - 1):
+                folder = os.path.dirname(folder)
+            return self._descend(folder, parts) if parts else [folder]
+        if parts[0] in _NEVER_LOCAL:
+            return []
+        nearest, *above = self._ancestors(folder)
+        roots = [nearest, *search_path, *above]
+        if parts[0] in sys.stdlib_module_names:
+            roots = [] if self.is_package(folder) else [folder]
+        fallback: list[str] = []
+        for root in roots:
+            chain = self._descend(root, parts)
+            if not chain or chain[-1] == importer:
+                continue
+            if chain[-1].endswith(".py") or self.is_package(chain[-1]):
+                return chain
+            # A bare folder counts last, and only if it holds code: `data/` seldom does.
+            if not fallback and any(n.endswith(".py") for n in self._listing(chain[-1])):
+                fallback = chain
+        return fallback
+
+    def locate_folder(self, written: str, script: str) -> str | None:
+        """The folder that a `sys.path` entry means. Authors often write their own absolute path."""
+        ancestors = self._ancestors(os.path.dirname(script))
+        candidates = [os.path.join(folder, written) for folder in ancestors]
+        parts = written.replace("\\", "/").strip("/").split("/")
+        for start in range(len(parts)) if os.path.isabs(written) else ():
+            candidates += (os.path.join(folder, *parts[start:]) for folder in ancestors)
+        return next(filter(self._listing, map(os.path.normpath, candidates)), None)
+
+    def _descend(self, root: str, parts: list[str]) -> list[str]:
+        chain = [root]
+        for part in parts:
+            if not (found := self.submodule(chain[-1], part)):
+                return []
+            chain.append(found)
+        return chain[1:]
+
+    def _find_ancestors(self, folder: str) -> tuple[str, ...]:
+        """Where the program may be started from: up to the top of its repository."""
+        parent = os.path.dirname(folder)
+        if parent == folder or (".git" in self._listing(folder) and not self.is_package(folder)):
+            return (folder,)
+        return (folder, *self._ancestors(parent))
+
+
+def _listing(folder: str) -> frozenset[str]:
+    try:
+        return frozenset(os.listdir(folder))
+    except (OSError, ValueError):
+        return frozenset()

@@ -1,0 +1,265 @@
+"""A small syntax tree that hides the differences between Python 2 and 3.
+
+`at` is the parser's node, kept for its position and text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from tree_sitter import Node
+
+
+class Name(NamedTuple):
+    id: str
+
+
+class Constant(NamedTuple):
+    value: object
+
+
+class FormattedString(NamedTuple):
+    parts: list[Expression]
+
+
+class Attribute(NamedTuple):
+    owner: Expression
+    name: str
+
+
+class Subscript(NamedTuple):
+    owner: Expression
+    key: Expression
+
+
+class Slice(NamedTuple):
+    bounds: list[Expression]
+
+
+class Starred(NamedTuple):
+    value: Expression
+
+
+class Call(NamedTuple):
+    at: Node
+    function: Expression
+    arguments: list[Expression]
+    keywords: list[tuple[str | None, Expression]]  # None stands for `**`
+
+
+class Display(NamedTuple):
+    kind: type  # list, tuple or set
+    items: list[Expression]
+
+
+class DictDisplay(NamedTuple):
+    pairs: list[tuple[Expression | None, Expression]]  # None stands for `**`
+
+
+class Comprehension(NamedTuple):
+    """Its clauses are nested loops and tests around one `Collect`."""
+
+    kind: type
+    body: list[Statement]
+
+
+class Collect(NamedTuple):
+    key: Expression | None
+    value: Expression
+
+
+class Binary(NamedTuple):
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Unary(NamedTuple):
+    operator: str
+    operand: Expression
+
+
+class Logical(NamedTuple):
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Comparison(NamedTuple):
+    operator: str
+    left: Expression
+    right: Expression
+
+
+class Conditional(NamedTuple):
+    test: Expression
+    then: Expression
+    otherwise: Expression
+
+
+class Walrus(NamedTuple):
+    target: Name
+    value: Expression
+
+
+class Yield(NamedTuple):
+    value: Expression
+    delegates: bool
+
+
+class Opaque(NamedTuple):
+    """Syntax whose value isn't worked out. Its parts are still evaluated."""
+
+    parts: list[Expression]
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: Expression | None
+    stars: int
+    keyword_only: bool
+
+
+class Code:
+    """The inside of a function or class. Most is never needed, so it is lowered on demand."""
+
+    __slots__ = ("_lower", "_lowered", "at")
+
+    def __init__(self, at: Node, lower: Callable[[Node], Body]) -> None:
+        self.at = at
+        self._lower = lower
+        self._lowered: Body | None = None
+
+    @property
+    def body(self) -> Body:
+        if self._lowered is None:
+            self._lowered = self._lower(self.at)
+        return self._lowered
+
+
+class Body(NamedTuple):
+    statements: list[Statement]
+    parameters: list[Parameter]
+    bases: list[Expression]
+    yields: bool
+
+
+class FunctionDefinition(NamedTuple):
+    at: Node
+    name: str
+    decorators: list[Expression]
+    code: Code
+
+
+class ClassDefinition(NamedTuple):
+    at: Node
+    name: str
+    decorators: list[Expression]
+    code: Code
+
+
+class Lambda(NamedTuple):
+    code: Code
+
+
+class Evaluate(NamedTuple):
+    at: Node
+    value: Expression
+
+
+class Assign(NamedTuple):
+    at: Node
+    targets: list[Expression]
+    value: Expression
+
+
+class Update(NamedTuple):
+    at: Node
+    target: Expression
+    operator: str
+    value: Expression
+
+
+class Delete(NamedTuple):
+    at: Node
+    targets: list[Expression]
+
+
+class Return(NamedTuple):
+    at: Node
+    value: Expression
+
+
+class Raise(NamedTuple):
+    at: Node
+
+
+class Jump(NamedTuple):
+    at: Node
+    breaks: bool  # otherwise it continues
+
+
+class If(NamedTuple):
+    at: Node
+    branches: list[tuple[Expression, list[Statement]]]  # `else` has the test `True`
+
+
+class For(NamedTuple):
+    at: Node
+    target: Expression
+    source: Expression
+    body: list[Statement]
+    otherwise: list[Statement]
+
+
+class While(NamedTuple):
+    at: Node
+    test: Expression
+    body: list[Statement]
+    otherwise: list[Statement]
+
+
+class Handler(NamedTuple):
+    catches: Expression | None
+    target: Expression | None
+    body: list[Statement]
+
+
+class Try(NamedTuple):
+    at: Node
+    body: list[Statement]
+    handlers: list[Handler]
+    otherwise: list[Statement]
+    cleanup: list[Statement]
+
+
+class With(NamedTuple):
+    at: Node
+    manager: Expression
+    target: Expression | None
+    body: list[Statement]
+
+
+class Import(NamedTuple):
+    at: Node
+    module: str  # with its leading dots
+    member: str | None  # "*" for all
+    alias: str | None
+
+
+class Declare(NamedTuple):
+    at: Node
+    names: list[str]
+    is_global: bool  # otherwise `nonlocal`
+
+
+Expression: TypeAlias = (
+    "Name | Constant | FormattedString | Attribute | Subscript | Slice | Starred | Call | Display"
+    " | DictDisplay | Comprehension | Collect | Binary | Unary | Logical | Comparison"
+    " | Conditional | Walrus | Yield | Opaque | Lambda"
+)
+Statement: TypeAlias = (
+    "FunctionDefinition | ClassDefinition | Evaluate | Assign | Update | Delete | Return | Raise"
+    " | Jump | If | For | While | Try | With | Import | Declare"
+)

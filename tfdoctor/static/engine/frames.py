@@ -1,0 +1,116 @@
+"""Scopes, and the loops and `try` statements that are running."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.engine.values import NONE, Block, Deferred, Unknown, Value, foreign
+
+if TYPE_CHECKING:
+    from tfdoctor.source.file import SourceFile
+    from tfdoctor.static.engine.calls import Site
+    from tfdoctor.static.engine.machine import Machine
+
+
+class Frame:
+    """The names of a module, class body, call or comprehension, and how control left it."""
+
+    function: Value | None = None
+    receiver: Value | None = None  # the first argument, for `super()`
+    on_yield: Block | None = None
+    collected: Value = NONE  # what a comprehension has built
+    is_class = False
+
+    def __init__(self, m: Machine, source: SourceFile, parent: Frame | None) -> None:
+        self.source = source
+        self.parent = parent
+        self.globals: Frame = parent.globals if parent else self
+        self.names: dict[str, Value] = {}
+        self.declared: dict[str, Frame] = {}
+        self.star_imports: list[Value] = []
+        self.exists = m.path
+        self.loops_outside = len(m.loops)
+        self.loops: list[Loop] = []
+        self.result: Value | None = None
+        self.returned: Guard = FALSE
+        self.left: Guard = FALSE  # returned, or left the current pass of a loop
+
+    def find(self, m: Machine, name: str) -> Value | None:
+        frame: Frame | None = self.declared.get(name, self)
+        while frame is not None:
+            value = frame.names.get(name)
+            if value is not None:
+                if type(value) is Deferred:
+                    value = value.force()
+                return m.narrow(value)
+            frame = frame.parent
+        return None
+
+    def read(self, m: Machine, name: str) -> Value:
+        return (
+            self.find(m, name)
+            or self.globals.find_starred(m, name)
+            or m.library.builtin(m, name)
+            or self._guess(m, name)
+        )
+
+    def find_starred(self, m: Machine, name: str) -> Value | None:
+        modules, self.star_imports = self.star_imports, []  # modules may star-import each other
+        found = None
+        for module in reversed(modules):
+            exported = getattr(module, "exported", None)
+            if exported and (found := exported(m, name)):
+                break
+        self.star_imports = modules
+        return found
+
+    def _guess(self, m: Machine, name: str) -> Value:
+        unseen = [module for module in self.globals.star_imports if isinstance(module, Unknown)]
+        if len(unseen) == 1:
+            return unseen[0].attribute(m, name)
+        return self.globals.names.setdefault(name, foreign(name))
+
+    def write(self, m: Machine, name: str, value: Value) -> None:
+        frame = self.declared.get(name, self)
+        old = frame.names.get(name)
+        # An unset name can't be read, so the first write holds on every path.
+        if old is not None and m.path != frame.exists:
+            matters = m.logic.both(frame.exists, -frame.returned if frame is self else m.alive)
+            if not m.logic.implies(matters, m.path):
+                value = m.select(m.path, forced(value), forced(old))
+        frame.names[name] = value
+
+    def resume(self, m: Machine, entry: Guard, reachable: bool = True) -> None:
+        """Go on after a compound statement, on the paths that didn't leave it early."""
+        m.path = m.logic.both(entry, -self.left) if reachable else FALSE
+
+
+def forced(value: Value) -> Value:
+    return value.force() if type(value) is Deferred else value
+
+
+class Loop:
+    def __init__(self, m: Machine, site: Site) -> None:
+        self.site = site
+        self.began = m.now()
+        self.depth = len(m.loops)
+        self.handlers_outside = len(m.handling)
+        self.entered = m.path
+        self.summarized = True  # one pass stands for all
+        self.bounded = True  # something other than an exception ends it
+        self.broke: Guard = FALSE
+
+
+class Attempt:
+    """A `try` body, or a `with` block that swallows exceptions."""
+
+    def __init__(self, m: Machine, catches: list[set[str]]) -> None:
+        self.began = m.now()
+        self.catches = catches  # class names, for each handler; "*" where they are unknown
+        self.doubts = [Doubt.ACCIDENT] * len(catches)
+
+    def handler_for(self, *lineage: str) -> int | None:
+        """Which handler catches an exception of this class and these bases."""
+        names = {*lineage, "Exception", "BaseException", "*"}
+        return next((i for i, caught in enumerate(self.catches) if caught & names), None)

@@ -1,0 +1,181 @@
+"""The user's functions, methods and generators."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tfdoctor.source import syntax
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.logic import FALSE, Doubt
+from tfdoctor.static.engine.values import NONE, Block, Const, Native, Unknown, Value, foreign
+
+if TYPE_CHECKING:
+    from tfdoctor.static.engine.machine import Machine
+
+MAX_CALL_DEPTH = 40
+
+
+class Function(Value):
+    owner: Value | None = None  # the class that defines it
+
+    def __init__(self, m: Machine, name: str, code: syntax.Code, scope: Frame) -> None:
+        self.name = name
+        self.code = code
+        self.scope = scope
+        self.attributes: dict[str, Value] = {}
+        self.defaults: dict[str, Value] = {}
+        if scope.function is not None or m.loops:  # there the names soon change
+            for parameter in code.body.parameters:
+                self._default(m, parameter)
+
+    def _default(self, m: Machine, parameter: syntax.Parameter) -> Value | None:
+        if parameter.default is not None and parameter.name not in self.defaults:
+            with m.back_when(self.scope.exists if self.scope.function is None else m.path):
+                self.defaults[parameter.name] = m.evaluate(self.scope, parameter.default)
+        return self.defaults.get(parameter.name)
+
+    @property
+    def is_abstract(self) -> bool:
+        return all(type(statement) is syntax.Raise for statement in self.code.body.statements)
+
+    def call(self, call: Call) -> Value:
+        m = call.m
+        depth = sum(frame.function is self for frame in m.stack)
+        if depth > 1 or len(m.stack) > MAX_CALL_DEPTH:
+            return call.unseen(self)
+        frame = Frame(m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope)
+        frame.function = self
+        frame.receiver = call.args[0] if call.args else None
+        self._bind(frame, call)
+        return Generator(self, frame) if self.code.body.yields else self.run(m, frame)
+
+    def run(self, m: Machine, frame: Frame) -> Value:
+        entry, site = m.path, m.site
+        m.reached.add(self.code)
+        m.stack.append(frame)
+        m.execute(frame, self.code.body.statements)
+        m.stack.pop()
+        result = frame.result or NONE
+        if m.path != FALSE and frame.result is not None:
+            result = m.select(frame.returned, result, NONE)
+        if frame.returned != FALSE or m.path != FALSE:
+            m.path = entry
+        m.site, frame.returned, frame.left = site, FALSE, FALSE
+        return m.narrow(result)
+
+    def _bind(self, frame: Frame, call: Call) -> None:
+        m, names = call.m, frame.names
+        positional, keywords = list(call.args), dict(call.keywords)
+        for parameter in self.code.body.parameters:
+            name = parameter.name
+            if parameter.stars == 1:
+                extra = [foreign()] if call.incomplete else []
+                names[name] = Seq(m, positional + extra, not extra, tuple)
+                positional = []
+            elif parameter.stars == 2:
+                names[name] = rest = Dict(m)
+                if call.incomplete:
+                    rest.entries[Unknown()] = foreign()
+                rest.entries.update((Const(key), value) for key, value in keywords.items())
+            elif positional and not parameter.keyword_only:
+                names[name] = positional.pop(0)
+            elif name in keywords:
+                names[name] = keywords.pop(name)
+            elif (default := self._default(m, parameter)) is None:
+                names[name] = foreign(name)
+            elif call.incomplete:
+                names[name] = m.select(m.logic.atom(Doubt.ARGUMENT), default, foreign(name))
+            else:
+                names[name] = default
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        if name == "__name__":
+            return Const(self.name)
+        return m.narrow(self.attributes.get(name) or foreign(name))
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        self.attributes[name] = value
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return list(dict.fromkeys(re.findall(r"\w+", (self.code.at.text or b"").decode())))
+
+    def held(self) -> Iterator[Value]:
+        yield from self.defaults.values()
+        scope: Frame | None = self.scope
+        while scope is not None:
+            names = scope.names
+            yield from (names[word] for word in self._words if word in names)
+            scope = scope.parent
+
+
+class Wrapper(Native):
+    """A modelled decorator's result. As a class member it binds, like a function."""
+
+
+class Partial(Value):
+    """A callable with its first arguments fixed, such as a bound method."""
+
+    def __init__(self, function: Value, args: Sequence[Value], **keywords: Value) -> None:
+        self.function = function
+        self.args = args
+        self.keywords = keywords
+
+    def call(self, call: Call) -> Value:
+        full = call.after(*self.args)
+        if self.keywords:
+            full.keywords = {**self.keywords, **call.keywords}
+        return self.function.call(full)
+
+    def held(self) -> Iterable[Value]:
+        return [self.function, *self.args, *self.keywords.values()]
+
+
+class Generator(Value):
+    """Its body runs when it is consumed, and each `yield` runs the consumer."""
+
+    def __init__(self, function: Function, frame: Frame) -> None:
+        self.function = function
+        self.frame = frame
+        self._yielded: list[Value] | None = None
+
+    def drive(self, m: Machine, consumer: Block) -> None:
+        if self._yielded is not None:
+            for value in list(self._yielded):
+                consumer(value)
+            return
+        yielded = self._yielded = []
+
+        def on_yield(value: Value) -> None:
+            entry, site = m.path, m.site
+            yielded.append(value)
+            consumer(value)
+            m.path, m.site = entry, site
+
+        self.frame.on_yield = on_yield
+        self.frame.loops_outside = len(m.loops)
+        entry = m.path
+        self.function.run(m, self.frame)
+        if yielded:
+            m.path = entry
+
+    def elements(self, m: Machine) -> tuple[Sequence[Value], bool]:
+        self.drive(m, lambda value: None)
+        return self._yielded or [], False
+
+    def do_next(self, call: Call) -> Value:
+        m, alive = call.m, call.m.alive
+        depth = len(m.loops)
+        self.drive(m, lambda value: m.bound_loops(depth))
+        m.alive = alive  # it is only paused
+        return m.any_of(self._yielded or [])
+
+    do___next__ = do_send = do_next
+
+    def held(self) -> Iterable[Value]:
+        return [self.function, *self.frame.names.values()]

@@ -1,0 +1,160 @@
+"""Runs loops. A short, known one is unrolled. Of any other, one pass stands for all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from tfdoctor.source import syntax as s
+from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.engine.expressions import assign, evaluate
+from tfdoctor.static.engine.frames import Frame, Loop
+from tfdoctor.static.engine.functions import Function, Generator
+from tfdoctor.static.engine.logic import FALSE, Guard
+from tfdoctor.static.engine.values import Choice, Const, Unknown, Value
+
+if TYPE_CHECKING:
+    from tfdoctor.static.engine.machine import Machine
+
+_MAX_DATA_PASSES = 6
+_MAX_PASSES = 40
+
+
+class Endless(Unknown):
+    """An iterable that never ends."""
+
+
+def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
+    source = evaluate(m, frame, node.source)
+
+    def passes(loop: Loop) -> None:
+        def one_pass(element: Value) -> None:
+            for value in m.present_cases(element):
+                assign(m, frame, node.target, value)
+                _run_body(m, frame, loop, node.body)
+
+        if isinstance(source, Generator):
+            _widen(m, frame, node.body)
+            source.drive(m, one_pass)
+            return
+        items, exact = source.elements(m)
+        if len(items) > (_MAX_DATA_PASSES if exact else 1) and all(map(_is_data, items)):
+            items, exact = [m.any_of(items) if len(items) <= _MAX_DATA_PASSES else Unknown()], False
+        elif len(items) > _MAX_PASSES:
+            m.escape(items)
+            items, exact = [m.any_of(items)], False
+        loop.summarized, loop.bounded = not exact, not isinstance(source, Endless)
+        if not exact:
+            _widen(m, frame, node.body)
+        for element in items:
+            if m.path != FALSE:
+                one_pass(element)
+
+    _run_loop(m, frame, node, passes)
+
+
+def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
+    def passes(loop: Loop) -> None:
+        _widen(m, frame, node.body)
+        vigils = m.state(Vigils)
+        vigils.answers.clear()
+        test = evaluate(m, frame, node.test).truth(m)
+        if not m.logic.overlap(test, m.path):
+            return
+        is_forever = type(node.test) is s.Constant
+        loop.bounded = not is_forever and -test not in vigils.answers
+        _run_body(m, frame, loop, node.body)
+        if is_forever:
+            _end_forever(m, frame, loop, node)
+        elif m.path != FALSE and not loop.bounded:
+            again = evaluate(m, frame, node.test).truth(m)
+            m.rule_out(m.logic.both(m.path, again))
+
+    _run_loop(m, frame, node, passes)
+
+
+class Vigils:
+    """Answers to questions that counting passes doesn't settle: has another thread failed?"""
+
+    def __init__(self) -> None:
+        self.answers: set[Guard] = set()
+
+
+def _end_forever(m: Machine, frame: Frame, loop: Loop, node: s.While) -> None:
+    """`while True` is left only by a jump. If none was seen, one pass may have been too few."""
+    if loop.broke != FALSE or not any(type(n) is s.Jump and n.breaks for n in _walk(node.body)):
+        m.rule_out(m.path)
+        m.path = FALSE
+    else:
+        loop.bounded = True
+
+
+def _run_loop(
+    m: Machine, frame: Frame, node: s.For | s.While, passes: Callable[[Loop], None]
+) -> None:
+    entry, left = m.path, frame.left
+    loop = Loop(m, Site(frame, node.at))
+    m.loops.append(loop)
+    frame.loops.append(loop)
+    passes(loop)
+    frame.loops.pop()
+    m.loops.pop()
+    frame.left = m.logic.either(left, frame.returned)
+    m.path = m.logic.both(m.path, -m.logic.either(loop.broke, frame.left))
+    m.execute(frame, node.otherwise)
+    frame.resume(m, entry, m.path != FALSE or loop.broke != FALSE)
+
+
+def _run_body(m: Machine, frame: Frame, loop: Loop, body: list[s.Statement]) -> None:
+    entry, left = m.path, frame.left
+    m.execute(frame, body)
+    gone = m.logic.either(m.logic.either(left, frame.returned), loop.broke)
+    continued = frame.left != gone
+    frame.left = gone
+    frame.resume(m, entry, m.path != FALSE or continued)
+
+
+def _is_data(value: Value) -> bool:
+    if type(value) is Choice:
+        return all(_is_data(option) for _, option in value.options)
+    return type(value) is Const or (type(value) is Unknown and value.plain and not value.marks)
+
+
+def _widen(m: Machine, frame: Frame, body: list[s.Statement]) -> None:
+    """Forget the constants that the body changes: the pass that runs may be any pass."""
+    for statement in _walk(body):
+        if type(statement) is s.Assign:
+            targets = statement.targets
+        elif type(statement) is s.Update:
+            targets = [statement.target]
+        else:
+            continue
+        for target in targets:
+            for inner in target.items if type(target) is s.Display else [target]:
+                _widen_target(m, frame, inner)
+
+
+def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
+    old: Value | None = None
+    if type(target) is s.Name:
+        old = frame.declared.get(target.id, frame).names.get(target.id)
+    elif type(target) is s.Attribute and type(target.owner) is s.Name:
+        fields = getattr(frame.find(m, target.owner.id), "fields", None)
+        old = getattr(fields, "entries", {}).get(Const(target.name))
+    if old is not None and type(old) is not Unknown and _is_data(old):
+        assign(m, frame, target, Unknown())
+
+
+def _walk(body: list[s.Statement]) -> Iterator[s.Statement]:
+    for node in body:
+        yield node
+        if type(node) is s.If:
+            for _, branch in node.branches:
+                yield from _walk(branch)
+        elif type(node) is s.With:
+            yield from _walk(node.body)
+        elif type(node) is s.For or type(node) is s.While:
+            yield from _walk(node.body + node.otherwise)
+        elif type(node) is s.Try:
+            handlers = [inner for handler in node.handlers for inner in handler.body]
+            yield from _walk(node.body + handlers + node.otherwise + node.cleanup)

@@ -1,0 +1,274 @@
+"""The state of one interpreted run.
+
+There is one pass over the program. Both sides of an undecided test run, each under its guard,
+and a write under a guard keeps the old value for the other paths.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from tfdoctor.static.engine import expressions, statements
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard, Logic, OutOfBudgetError
+from tfdoctor.static.engine.values import (
+    ABSENT,
+    NO,
+    YES,
+    Block,
+    Choice,
+    Const,
+    Unknown,
+    Value,
+    foreign,
+)
+
+if TYPE_CHECKING:
+    from tfdoctor.source.project import Project
+    from tfdoctor.static.engine.calls import Call, Site
+    from tfdoctor.static.engine.frames import Attempt, Frame, Loop
+
+MAX_STEPS = 150_000
+_WIDE_CHOICE = 8
+_TOO_WIDE_CHOICE = 40
+T = TypeVar("T")
+
+
+class Library(Protocol):
+    """Everything that the interpreted program doesn't define itself."""
+
+    def module(self, m: Machine, name: str) -> Value: ...
+    def knows(self, value: Unknown) -> bool: ...
+    def builtin(self, m: Machine, name: str) -> Value | None: ...
+    def string_method(self, string: str, name: str, call: Call) -> Value: ...
+    def enter_unseen(self, m: Machine, manager: Unknown, body: Block) -> None: ...
+
+
+class Machine:
+    site: Site  # the statement that is running
+    execute = statements.execute
+    evaluate = expressions.evaluate
+
+    def __init__(self, project: Project, library: Library, script: str) -> None:
+        self.project = project
+        self.library = library
+        self.script = script
+        self.logic = Logic()
+        self.path: Guard = TRUE
+        # Paths that raised or exited are kept apart from `path`, which so stays small.
+        self.alive: Guard = TRUE
+        self.stack: list[Frame] = []
+        self.loops: list[Loop] = []
+        self.attempts: list[Attempt] = []  # `try` bodies that are running
+        self.handling: list[Attempt] = []  # those whose handler is running
+        self.context: dict[str, Value] = {}  # what `with` blocks have installed
+        self.defaults: dict[str, Value] = {}  # the same, installed for good
+        self.tracked: list[Value] = []  # values that care whether they escape
+        self.in_thread = False
+        self.steps = 0
+        self.reached: set[object] = set()
+        self._clock = 0
+        self._backdated = False
+        self._states: dict[type, Any] = {}
+        self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
+
+    def state(self, kind: type[T]) -> T:
+        """This run's one instance of a class."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        instance: T = self._states[kind]
+        return instance
+
+    def listen(self, kind: type[T], listener: Callable[[T], None]) -> None:
+        self._listeners[kind].append(listener)
+
+    def emit(self, event: object) -> None:
+        for listener in self._listeners[type(event)]:
+            listener(event)
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > MAX_STEPS:
+            raise OutOfBudgetError
+
+    def now(self) -> int:
+        self._clock += 1
+        return 0 if self._backdated else self._clock
+
+    @property
+    def here(self) -> Guard:
+        """The paths that really get to this point."""
+        return self.logic.both(self.path, self.alive)
+
+    def abandon(self) -> None:
+        """The current paths raise or exit."""
+        self.bound_loops(0)
+        self.rule_out(self.path)
+        self.path = FALSE
+
+    def rule_out(self, paths: Guard) -> None:
+        self.alive = self.logic.both(self.alive, -paths)
+
+    def bound_loops(self, depth: int) -> None:
+        """Note a way out of the loops from this depth on, unless only an exception leads to it."""
+        for loop in self.loops[depth:]:
+            loop.bounded = loop.bounded or loop.handlers_outside == len(self.handling)
+
+    def repeats_since(self, time: int) -> bool:
+        """Whether what runs now stands for many passes, as seen by something this old."""
+        return any(loop.summarized and loop.began >= time for loop in self.loops)
+
+    def options(self, value: Value) -> Sequence[tuple[Guard, Value]]:
+        """What a value can be on the current paths."""
+        if type(value) is not Choice:
+            return ((TRUE, value),)
+        path, both = self.path, self.logic.both
+        return [option for option in value.options if both(option[0], path) != FALSE]
+
+    def narrow(self, value: Value) -> Value:
+        if type(value) is not Choice:
+            return value
+        options = self.options(value)
+        if len(options) == len(value.options):
+            return value
+        return Choice(options) if len(options) > 1 else options[0][1] if options else Unknown()
+
+    def cases(self, value: Value) -> Iterator[Value]:
+        """Each possibility in turn, with the path narrowed to it."""
+        entry, survived = self.path, False
+        options = self.options(value)
+        for guard, option in options:
+            self.path = self.logic.both(entry, guard)
+            yield option
+            survived = survived or self.path != FALSE
+        self.path = entry if survived or not options else FALSE
+
+    def spread(self, value: Value, action: Callable[[Value], Value]) -> Value:
+        if type(value) is not Choice:
+            return action(value)
+        guards = [guard for guard, _ in self.options(value)]
+        results = [action(option) for option in self.cases(value)]
+        return self.choose(zip(guards, results, strict=True))
+
+    def choose(self, options: Iterable[tuple[Guard, Value]]) -> Value:
+        """One value for these alternatives, whose guards exclude each other."""
+        both, either = self.logic.both, self.logic.either
+        merged: dict[Value, Guard] = {}
+        for guard, value in options:
+            for inner, option in value.options if type(value) is Choice else ((TRUE, value),):
+                if (combined := both(guard, inner)) != FALSE:
+                    merged[option] = either(merged.get(option, FALSE), combined)
+        self.steps += len(merged)
+        if len(merged) > _WIDE_CHOICE:
+            merged = self._condense(merged)
+        if len(merged) > 1:
+            return Choice([(guard, value) for value, guard in merged.items()])
+        return next(iter(merged), None) or Unknown()
+
+    def _condense(self, merged: dict[Value, Guard]) -> dict[Value, Guard]:
+        by_type: dict[type, list[tuple[Guard, Value]]] = defaultdict(list)
+        condensed: dict[Value, Guard] = {}
+        for value, guard in merged.items():
+            if type(value) is Const and value.value in (None, ...):
+                condensed[value] = guard
+            else:
+                by_type[Unknown if type(value) is Const else type(value)].append((guard, value))
+        for kind, options in by_type.items():
+            if kind is Unknown:
+                plain = all(value.plain for _, value in options if isinstance(value, Unknown))
+                summary: Value | None = Unknown(plain=plain)
+            else:
+                summary = options[0][1].absorb(self, Choice(options))
+            if summary is None and len(options) > _TOO_WIDE_CHOICE:
+                self.escape([value for _, value in options])
+                summary = foreign()
+            for guard, value in options:
+                key = summary if summary and len(options) > 1 else value
+                condensed[key] = self.logic.either(condensed.get(key, FALSE), guard)
+        return condensed
+
+    def select(self, guard: Guard, value: Value, otherwise: Value) -> Value:
+        if guard == TRUE:
+            return value
+        return self.choose(((guard, value), (-guard, otherwise)))
+
+    def boolean(self, guard: Guard) -> Value:
+        if guard in (TRUE, FALSE):
+            return YES if guard == TRUE else NO
+        return self.narrow(Choice(((guard, YES), (-guard, NO))))
+
+    def any_of(self, values: Iterable[Value]) -> Value:
+        """One of these, with no telling which."""
+        options, rest = [], TRUE
+        *others, last = list(dict.fromkeys(values)) or [foreign()]
+        for value in others:
+            picked = self.logic.atom()
+            options.append((self.logic.both(rest, picked), value))
+            rest = self.logic.both(rest, -picked)
+        return self.present(self.choose([*options, (rest, last)]))
+
+    def present(self, value: Value) -> Value:
+        """An item of a container, on the paths where it is there."""
+        if type(value) is not Choice:
+            return foreign() if value is ABSENT else value
+        return self.choose(option for option in self.options(value) if option[1] is not ABSENT)
+
+    def written(self, value: Value, old: Value, owner_exists: Guard) -> Value:
+        """What a cell holds after a write on the current paths."""
+        if self.path == owner_exists or self.logic.implies(owner_exists, self.path):
+            return value
+        return self.select(self.path, value, old)
+
+    def escape(self, values: Iterable[Value], site: Site | None = None) -> None:
+        """These values, and all that they hold, have reached code that can't be followed."""
+        if not self.tracked:
+            return
+        pending = list(values)
+        seen: dict[int, Value] = {}
+        while pending:
+            value = pending.pop()
+            if type(value) is not Const and id(value) not in seen:
+                seen[id(value)] = value
+                value.lose(self, site or self.site)
+                pending += value.held()
+        self.steps += len(seen) // 8
+
+    def current(self, role: str) -> Value | None:
+        value = self.context.get(role) or self.defaults.get(role)
+        return self.narrow(value) if value else None
+
+    def ambient(self) -> list[Value]:
+        """What any code can reach without being handed it."""
+        return list({**self.defaults, **self.context}.values())
+
+    @contextmanager
+    def installed(self, **roles: Value) -> Iterator[None]:
+        outer = self.context
+        self.context = {**outer, **roles}
+        yield
+        self.context = outer
+
+    @contextmanager
+    def back_when(self, path: Guard) -> Iterator[None]:
+        """Run a deferred import or class body as though it had run where it stands."""
+        saved = self.path, self.alive, self.context, self.loops, self.attempts, self.handling
+        backdated, self._backdated = self._backdated, True
+        self.path, self.context, self.loops, self.attempts, self.handling = path, {}, [], [], []
+        yield
+        self.path, self.alive, self.context, self.loops, self.attempts, self.handling = saved
+        self._backdated = backdated
+
+    def present_cases(self, value: Value) -> Iterator[Value]:
+        """A container's item once, with the path narrowed to where it is there."""
+        missing = FALSE
+        for guard, option in self.options(value):
+            if option is ABSENT:
+                missing = guard
+        entry = self.path
+        self.path = self.logic.both(entry, -missing)
+        if self.path != FALSE:
+            yield self.present(value) if missing != FALSE else self.narrow(value)
+        if missing != FALSE or self.path != FALSE:
+            self.path = entry

@@ -1,0 +1,139 @@
+"""The user's modules, and the import statement."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from tfdoctor.source import syntax
+from tfdoctor.source.file import SourceFile
+from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.functions import Function
+from tfdoctor.static.engine.logic import TRUE
+from tfdoctor.static.engine.values import Const, Deferred, Unknown, Value, foreign
+
+if TYPE_CHECKING:
+    from tfdoctor.static.engine.machine import Machine
+
+# A module runs when it is first used, unless its top level seems to do something.
+_ACTS_ON_IMPORT = re.compile(
+    rb"\n(?![\s#@'\"]|def |class |from |import )[^\n#]*"
+    rb"(?:\btf\.[\w.]+\(|Session|\.run\(|DEFINE_|sys\.path|add_path)"
+)
+
+
+class Imports:
+    """What `sys.modules` and `sys.path` hold."""
+
+    def __init__(self) -> None:
+        self.modules: dict[str, Module] = {}
+        self.search_path: list[str] = []
+
+    def module(self, path: str) -> Module:
+        if path not in self.modules:
+            self.modules[path] = Module(path)
+        return self.modules[path]
+
+
+class Module(Value):
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.frame: Frame | None = None
+        self._loaded = False
+
+    def run(self, m: Machine, source: SourceFile, name: str) -> Frame:
+        self._loaded = True
+        frame = self.frame = Frame(m, source, None)
+        frame.names.update(__name__=Const(name), __file__=Const(source.path))
+        m.site = Site(frame, source.root)
+        m.execute(frame, source.statements)
+        return frame
+
+    def load(self, m: Machine, eagerly: bool = False) -> Frame | None:
+        if not self._loaded:
+            source = m.project.source_of(self.path)
+            if eagerly and not (source and _acts_on_import(source)):
+                return None
+            self._loaded = True
+            if source and not source.problems:
+                site, path = m.site, m.path
+                if eagerly and path == TRUE:
+                    self.run(m, source, "imported")
+                else:
+                    with m.back_when(TRUE):
+                        self.run(m, source, "imported")
+                m.site, m.path = site, path
+        return self.frame
+
+    def exported(self, m: Machine, name: str) -> Value | None:
+        frame = self.load(m)
+        return frame and (frame.find(m, name) or frame.find_starred(m, name))
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        inner = m.project.submodule(self.path, name)
+        source = m.project.source_of(self.path)
+        # Running a package's `__init__` is needless if it never mentions the name.
+        if inner is None or (source and name.encode() in source.code):
+            found = self.exported(m, name)
+            if found and not (inner and isinstance(found, Unknown)):
+                return found
+        if inner:
+            return m.state(Imports).module(inner)
+        return self.frame.read(m, name) if self.frame else foreign(name)
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        if frame := self.load(m):
+            frame.write(m, name, value)
+        else:
+            m.escape([value])
+
+    def held(self) -> Iterable[Value]:
+        return self.frame.names.values() if self.frame else ()
+
+
+def _acts_on_import(source: SourceFile) -> bool:
+    if source.acts_on_import is None:
+        source.acts_on_import = bool(_ACTS_ON_IMPORT.search(source.code))
+    return source.acts_on_import
+
+
+def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:
+    """The modules along a dotted name, outermost first."""
+    imports = m.state(Imports)
+    chain = m.project.resolve(name, frame.source.path, imports.search_path)
+    if chain:
+        return [imports.module(path) for path in chain]
+    if name.startswith("."):
+        return [foreign()]
+    return [m.library.module(m, name.partition(".")[0]), m.library.module(m, name)]
+
+
+def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
+    chain = find_module(m, frame, node.module)
+    module, member = chain[-1], node.member
+    if isinstance(module, Module):
+        module.load(m, eagerly=True)
+        if member and (inner := m.project.submodule(module.path, member)):
+            m.state(Imports).module(inner).load(m, eagerly=True)
+    if member == "*":
+        frame.globals.star_imports.append(module)
+        return
+    if member is not None:
+        name, value = node.alias or member, Deferred(lambda: _member(m, module, member))
+    else:
+        name = node.alias or node.module.partition(".")[0]
+        value = Deferred(lambda: module if node.alias else chain[0])
+    # In `try: import a / except ImportError: import b as a`, the first that can be seen wins.
+    if m.handling and name in frame.names:
+        first = frame.find(m, name)
+        if not (isinstance(first, Unknown) and not first.plain and not m.library.knows(first)):
+            return
+        del frame.names[name]
+    frame.write(m, name, value)
+
+
+def _member(m: Machine, module: Value, name: str) -> Value:
+    with m.back_when(TRUE):
+        return module.attribute(m, name)

@@ -1,0 +1,182 @@
+"""Runs statements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tfdoctor.source import syntax as s
+from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.classes import Class, Descriptor, Instance
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.exceptions import execute_try
+from tfdoctor.static.engine.expressions import assign, evaluate
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.functions import Function, Partial
+from tfdoctor.static.engine.logic import FALSE
+from tfdoctor.static.engine.loops import execute_for, execute_while
+from tfdoctor.static.engine.modules import execute_import
+from tfdoctor.static.engine.operators import binary
+from tfdoctor.static.engine.values import Const, Deferred, Native, Unknown, Value
+
+if TYPE_CHECKING:
+    from tfdoctor.static.engine.machine import Machine
+
+_CALLABLE = (Function, Class, Instance, Descriptor, Partial, Native)
+
+
+def execute(m: Machine, frame: Frame, statements: list[s.Statement]) -> None:
+    m.spend(len(statements))
+    for statement in statements:
+        if m.path == FALSE:
+            return
+        m.site = Site(frame, statement.at)
+        _EXECUTORS[type(statement)](m, frame, statement)
+
+
+def _assign(m: Machine, frame: Frame, node: s.Assign) -> None:
+    value = evaluate(m, frame, node.value)
+    for target in node.targets if m.path != FALSE else ():
+        assign(m, frame, target, value)
+
+
+def _update(m: Machine, frame: Frame, node: s.Update) -> None:
+    old, change = evaluate(m, frame, node.target), evaluate(m, frame, node.value)
+    if isinstance(old, Seq) and old.kind is list and node.operator == "+":
+        old.add(m, *change.elements(m))
+        return
+    new = binary(m, node.operator, old, change)
+    outlives_call = type(node.target) is not s.Name or node.target.id in frame.declared
+    if type(new) is Const and outlives_call and m.repeats_since(0):
+        new = Unknown()  # a counter of passes
+    assign(m, frame, node.target, new)
+
+
+def _delete(m: Machine, frame: Frame, node: s.Delete) -> None:
+    for target in node.targets:
+        if type(target) is s.Subscript:
+            for owner in m.cases(evaluate(m, frame, target.owner)):
+                if isinstance(owner, Dict):
+                    owner.remove(m, evaluate(m, frame, target.key))
+                elif isinstance(owner, Seq):
+                    owner.forget(m)
+
+
+def _return(m: Machine, frame: Frame, node: s.Return) -> None:
+    value = evaluate(m, frame, node.value)
+    if m.path != FALSE:
+        frame.result = m.select(m.path, value, frame.result) if frame.result else value
+        frame.returned = m.logic.either(frame.returned, m.path)
+        _leave(m, frame, frame.loops_outside)
+
+
+def _jump(m: Machine, frame: Frame, node: s.Jump) -> None:
+    if not frame.loops:
+        return
+    loop = frame.loops[-1]
+    if node.breaks:
+        loop.broke = m.logic.either(loop.broke, m.path)
+    _leave(m, frame, loop.depth if node.breaks else len(m.loops))
+
+
+def _leave(m: Machine, frame: Frame, loop_depth: int) -> None:
+    m.bound_loops(loop_depth)
+    frame.left = m.logic.either(frame.left, m.path)
+    m.path = FALSE
+
+
+def _if(m: Machine, frame: Frame, node: s.If) -> None:
+    entry = remaining = m.path
+    reachable = False
+    for test, body in node.branches:
+        m.path = remaining
+        holds = evaluate(m, frame, test).truth(m)
+        remaining = m.logic.both(m.path, -holds)
+        m.path = m.logic.both(m.path, holds)
+        if m.path != FALSE:
+            execute(m, frame, body)
+            reachable = reachable or m.path != FALSE
+        if remaining == FALSE:
+            break
+    frame.resume(m, entry, reachable or remaining != FALSE)
+
+
+def _with(m: Machine, frame: Frame, node: s.With) -> None:
+    entry = m.path
+    endings: list[bool] = []
+
+    def body(value: Value) -> None:
+        site = m.site
+        if node.target is not None:
+            assign(m, frame, node.target, value)
+        execute(m, frame, node.body)
+        endings.append(m.path != FALSE)
+        m.site = site
+
+    manager = evaluate(m, frame, node.manager)
+    if m.path != FALSE:
+        manager.enter(m, body)
+        frame.resume(m, entry, any(endings) or m.path != FALSE)
+
+
+def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefinition) -> None:
+    defined: Value
+    if type(node) is s.ClassDefinition:
+        defined = Class(m, node, frame)
+    else:
+        defined = function = Function(m, node.name, node.code, frame)
+        function.owner = frame.receiver if frame.is_class else None
+
+    def decorated() -> Value:
+        value = defined
+        for expression in reversed(node.decorators):
+            decorator = evaluate(m, frame, expression)
+            result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
+            # A decorator that can't be followed is taken to leave the behaviour as it is.
+            value = result if isinstance(result, _CALLABLE) else value
+        return value
+
+    def later() -> Value:
+        with m.back_when(exists):
+            return decorated()
+
+    exists = m.path
+    if not node.decorators or frame.is_class or any(_is_local(frame, d) for d in node.decorators):
+        frame.write(m, node.name, decorated())
+    else:
+        frame.write(m, node.name, Deferred(later))
+
+
+def _is_local(frame: Frame, decorator: s.Expression) -> bool:
+    """A decorator from this file may register the function here. Imported ones can wait."""
+    while type(decorator) is s.Call or type(decorator) is s.Attribute:
+        decorator = decorator.function if type(decorator) is s.Call else decorator.owner
+    return type(decorator) is s.Name and type(frame.names.get(decorator.id)) is not Deferred
+
+
+def _declare(m: Machine, frame: Frame, node: s.Declare) -> None:
+    for name in node.names:
+        owner = frame.globals if node.is_global else frame.parent
+        while owner and owner.parent and name not in owner.names:
+            owner = owner.parent
+        frame.declared[name] = owner or frame
+
+
+_EXECUTORS: dict[type, Callable[[Machine, Frame, Any], object]] = {
+    s.Evaluate: lambda m, frame, node: evaluate(m, frame, node.value),
+    s.Assign: _assign,
+    s.Update: _update,
+    s.Delete: _delete,
+    s.Return: _return,
+    s.Raise: lambda m, frame, node: m.abandon(),
+    s.Jump: _jump,
+    s.If: _if,
+    s.For: execute_for,
+    s.While: execute_while,
+    s.Try: execute_try,
+    s.With: _with,
+    s.FunctionDefinition: _define,
+    s.ClassDefinition: _define,
+    s.Import: execute_import,
+    s.Declare: _declare,
+}

@@ -1,0 +1,1 @@
+"""Models of the built-ins and of the libraries that programs use around TensorFlow."""

@@ -1,0 +1,363 @@
+"""Python's built-in functions."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterable, Sequence
+
+from tfdoctor.static.engine import operators
+from tfdoctor.static.engine.calls import Call, leaves
+from tfdoctor.static.engine.classes import Class, Descriptor, Instance, Super
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.functions import Function, Generator, Partial
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
+from tfdoctor.static.engine.loops import Endless
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.modules import Module
+from tfdoctor.static.engine.values import (
+    ABSENT,
+    NONE,
+    Const,
+    Native,
+    Unknown,
+    Value,
+    constant,
+    foreign,
+    text_of,
+)
+from tfdoctor.static.library.registry import MODELS, External, data, model
+
+NAMES = frozenset(
+    [*dir(builtins), "xrange", "unicode", "basestring", "long", "raw_input", "reduce", "execfile"]
+    + ["exit", "quit", "file", "display"]
+)
+_MAX_RANGE = 3
+
+
+@model("builtins.print", "builtins.repr", "builtins.id", "builtins.display", "builtins.dir")
+def inspect_only(call: Call) -> Value:
+    return Unknown()
+
+
+@model("builtins.exit", "builtins.quit", "sys.exit", "os._exit", "os.abort")
+def _exit(call: Call) -> None:
+    call.m.abandon()
+
+
+@model("builtins.exec", "builtins.execfile")
+def _exec(call: Call) -> None:
+    call.m.escape(call.m.tracked, call.site)
+
+
+@model("builtins.eval", "builtins.globals", "builtins.locals", "builtins.__import__")
+def _reflect(call: Call) -> Value:
+    frame = call.site.frame
+    namespace = foreign()
+    namespace.known[Value] = Native(data, *frame.names.values(), *frame.globals.names.values())
+    call.m.escape([namespace], call.site)
+    return namespace
+
+
+@model("builtins.range", "builtins.xrange")
+def _range(call: Call) -> Value:
+    bounds = [constant(argument) for argument in call.args]
+    if 0 < len(bounds) < 4 and all(type(n) is int for n in bounds) and bounds[2:] != [0]:
+        first = range(*bounds)[: _MAX_RANGE + 1]
+        if len(first) <= _MAX_RANGE:
+            return Seq(call.m, map(Const, first))
+    return Unknown()
+
+
+def _sequence(call: Call, kind: type, ordered: bool = True) -> Value:
+    def convert(source: Value) -> Value:
+        if type(source) is Unknown:
+            return source.part()
+        items, exact = source.elements(call.m)
+        return Seq(call.m, items, exact and (ordered or len(items) < 2), kind)
+
+    return call.m.spread(call.args[0], convert) if call.args else Seq(call.m, kind=kind)
+
+
+MODELS.update(
+    {
+        "builtins.list": lambda call: _sequence(call, list),
+        "builtins.tuple": lambda call: _sequence(call, tuple),
+        "builtins.set": lambda call: _sequence(call, set, ordered=False),
+        "builtins.frozenset": lambda call: _sequence(call, set, ordered=False),
+        "builtins.sorted": lambda call: _sequence(call, list, ordered=False),
+        "builtins.reversed": lambda call: _sequence(call, list, ordered=False),
+        "collections.deque": lambda call: _sequence(call, list, ordered=False),
+        "builtins.iter": lambda call: call.get(0) if len(call.args) == 1 else data(call),
+        "builtins.bool": lambda call: call.m.boolean(call.get(0).truth(call.m)),
+    }
+)
+
+
+@model("builtins.dict", "collections.OrderedDict")
+def make_dict(call: Call) -> Dict:
+    result = Dict(call.m)
+    result.do_update(call)
+    if call.incomplete:
+        result.entries[Unknown()] = foreign()
+    return result
+
+
+@model("builtins.len")
+def _len(call: Call) -> Value:
+    def measure(value: Value) -> Value:
+        if isinstance(value, Unknown):
+            return value.known.setdefault(len, Unknown())
+        if isinstance(value, (Seq, Dict)):
+            items, exact = value.elements(call.m)
+            if exact:
+                return Const(len(items))
+        return Unknown()
+
+    return call.m.spread(call.get(0), measure)
+
+
+def _wrap_each(m: Machine, items: Sequence[Value], wrap: Iterable[Value]) -> list[Value]:
+    """Wrapped items are there on the same paths as the items."""
+    return [
+        m.choose((guard, ABSENT if option is ABSENT else new) for guard, option in m.options(item))
+        for item, new in zip(items, wrap, strict=True)
+    ]
+
+
+@model("builtins.enumerate")
+def _enumerate(call: Call) -> Value:
+    m, source = call.m, call.get(0)
+    if isinstance(source, Endless):
+        return source
+    items, exact = source.elements(m)
+    start = constant(call.get(1, "start", default=Const(0)))
+    counted = exact and type(start) is int
+    pairs = (
+        Seq(m, [Const(start + index) if counted else Unknown(), m.present(item)], kind=tuple)
+        for index, item in enumerate(items)
+    )
+    return Seq(m, _wrap_each(m, items, pairs), exact)
+
+
+@model("builtins.zip", "itertools.izip")
+def _zip(call: Call) -> Value:
+    m = call.m
+    columns = [argument.elements(m) for argument in call.args]
+    if call.incomplete:  # zip(*rows)
+        rows = list(leaves(call.keywords.values()))
+        samples = [value for value in rows if value is not ABSENT]
+        return Seq(m, [Seq(m, [*samples, *call.args], False)], False)
+    lengths = [len(items) for items, exact in columns if exact]
+    if len(lengths) == len(columns):
+        rows_of = zip(*(items for items, _ in columns), strict=False)
+        return Seq(m, [Seq(m, row, kind=tuple) for row in rows_of])
+    length = min(lengths, default=1)
+    if not all(items for items, _ in columns):
+        return Seq(m)
+    filled = [items if exact else [m.any_of(items)] * length for items, exact in columns]
+    return Seq(m, [Seq(m, row, kind=tuple) for row in zip(*filled, strict=False)], False)
+
+
+@model("builtins.map")
+def _map(call: Call) -> Value:
+    m = call.m
+    rows, exact = _zip(call.passing(*call.args[1:])).elements(m)
+    if len(rows) > 16:
+        return data(call)
+    results = [call.get(0).call(call.passing(*row.elements(m)[0])) for row in rows]
+    return Seq(m, results, exact)
+
+
+@model("builtins.filter")
+def _filter(call: Call) -> Value:
+    return Seq(call.m, call.get(1).elements(call.m)[0]).some(call.m)
+
+
+@model("builtins.next")
+def _next(call: Call) -> Value:
+    def advance(source: Value) -> Value:
+        if isinstance(source, Generator):
+            return source.do_next(call)
+        stepped = isinstance(source, Instance) and source.special(call.m, "__next__")
+        return stepped or call.m.any_of(source.elements(call.m)[0])
+
+    return call.m.spread(call.get(0), advance)
+
+
+@model("builtins.sum", "builtins.min", "builtins.max")
+def _aggregate(call: Call) -> Value:
+    m = call.m
+    total: Value = Unknown()
+    for value in leaves(call.args):
+        if value is not ABSENT:
+            total = operators.binary(m, "+", total, value)
+    return total
+
+
+def _conversion(kind: type) -> None:
+    def convert(call: Call) -> Value:
+        def one(value: Value) -> Value:
+            if type(value) is Const and len(call.args) == 1:
+                try:
+                    return Const(kind(value.value))
+                except (TypeError, ValueError, OverflowError):
+                    pass
+            return value.part() if type(value) is Unknown and value.marks else Unknown()
+
+        return operators.lift(call.m, [call.get(0, default=Unknown())], one)
+
+    MODELS[f"builtins.{kind.__name__}"] = convert
+
+
+for _kind in (int, float, str):
+    _conversion(_kind)
+
+
+@model("builtins.isinstance")
+def _isinstance(call: Call) -> Value:
+    m = call.m
+    kinds = list(leaves([call.get(1)]))
+    return m.spread(call.get(0), lambda value: m.boolean(_is_instance(m, value, kinds)))
+
+
+def _is_instance(m: Machine, value: Value, kinds: list[Value]) -> Guard:
+    if isinstance(value, Unknown):
+        return value.test(m, ("isinstance", *kinds))
+    if isinstance(value, Instance):
+        if any(kind in value.kind.lineage for kind in kinds):
+            return TRUE
+        sure = not value.may_be_derived and all(isinstance(kind, Class) for kind in kinds)
+        return FALSE if sure else m.logic.atom()
+    own = type(value.value) if type(value) is Const else getattr(value, "kind", None)
+    own = dict if isinstance(value, Dict) else own
+    verdict = FALSE
+    for kind in kinds:
+        name = kind.canonical if isinstance(kind, External) else ""
+        name = "builtins.str" if name.endswith(("string_types", "basestring")) else name
+        builtin = getattr(builtins, name[9:], None) if name.startswith("builtins.") else None
+        if isinstance(builtin, type) and isinstance(own, type):
+            if issubclass(own, builtin):
+                return TRUE
+        elif value != NONE and builtin not in (str, int, float, bool):
+            verdict = m.logic.atom()
+    return verdict
+
+
+@model("builtins.callable")
+def _callable(call: Call) -> Value:
+    def test(value: Value) -> Value:
+        if isinstance(value, (Function, Class, Partial, Const, Seq, Dict)):
+            return Const(not isinstance(value, (Const, Seq, Dict)))
+        return Unknown()
+
+    return call.m.spread(call.get(0), test)
+
+
+def _has(m: Machine, owner: Value, name: str) -> Guard:
+    if isinstance(owner, Instance):
+        return owner.has(m, name)
+    if type(owner) is Const:
+        return TRUE if hasattr(owner.value, name) else FALSE
+    return owner.test(m, ("hasattr", name)) if isinstance(owner, Unknown) else m.logic.atom()
+
+
+@model("builtins.hasattr")
+def _hasattr(call: Call) -> Value:
+    name = text_of(call.get(1))
+    if name is None:
+        return Unknown()
+    return call.m.spread(call.get(0), lambda owner: call.m.boolean(_has(call.m, owner, name)))
+
+
+@model("builtins.getattr")
+def _getattr(call: Call) -> Value:
+    m = call.m
+
+    def fetch(owner: Value, key: Value) -> Value:
+        name = text_of(key)
+        if name is None:
+            member = foreign()
+            if not isinstance(owner, Module):
+                member.known[Instance] = owner
+            return member
+        there = _has(m, owner, name) if len(call.args) > 2 else TRUE
+        return m.select(there, owner.attribute(m, name), call.get(2))
+
+    return operators.lift(m, [call.get(0), call.get(1)], fetch)
+
+
+@model("builtins.setattr")
+def _setattr(call: Call) -> None:
+    m, value = call.m, call.get(2)
+    for owner in m.cases(call.get(0)):
+        if (name := text_of(call.get(1))) is not None:
+            owner.set_attribute(m, name, value)
+        else:
+            m.escape([value], call.site)
+            if isinstance(owner, Instance):
+                owner.fields.set_item(m, Unknown(), Unknown())
+
+
+@model("builtins.vars")
+def _vars(call: Call) -> Value:
+    return call.args[0].attribute(call.m, "__dict__") if call.args else _reflect(call)
+
+
+@model("builtins.type")
+def _type(call: Call) -> Value:
+    subject = call.get(0)
+    return subject.kind if isinstance(subject, Instance) else foreign()
+
+
+@model("builtins.super")
+def _super(call: Call) -> Value:
+    frame = call.site.frame
+    owner = frame.function.owner if isinstance(frame.function, Function) else None
+    receiver = call.get(1, default=frame.receiver or NONE)
+    after = owner or call.get(0)
+    if isinstance(receiver, (Instance, Class)):
+        return Super(after, receiver)
+    call.m.escape([receiver], call.site)
+    return foreign()
+
+
+class Property(Descriptor):
+    def __init__(self, getter: Value, setter: Value | None = None, caches: bool = False) -> None:
+        self.getter = getter
+        self.setter = setter
+        self.caches = caches
+
+    def bind(self, m: Machine, receiver: Value, owner: Class) -> Value:
+        if not isinstance(receiver, Instance):
+            return self
+        getter = self.getter
+        if isinstance(getter, Function) and getter.is_abstract:
+            return receiver.unseen_member(getter.name)
+        value = getter.call(Call(m, m.site, [receiver], {}))
+        if self.caches and isinstance(getter, Function):
+            receiver.fields.set_item(m, Const(getter.name), value)
+        return value
+
+    def do_setter(self, call: Call) -> Value:
+        return Property(self.getter, call.get(0))
+
+
+class Unbound(Descriptor):
+    """A static method, or a class method."""
+
+    def __init__(self, function: Value, takes_class: bool) -> None:
+        self.function = function
+        self.takes_class = takes_class
+
+    def bind(self, m: Machine, receiver: Value, owner: Class) -> Value:
+        return Partial(self.function, [owner]) if self.takes_class else self.function
+
+
+@model("builtins.property", "abc.abstractproperty")
+def _property(call: Call) -> Value:
+    return Property(call.get(0, "fget"), call.args[1] if len(call.args) > 1 else None)
+
+
+MODELS["functools.cached_property"] = lambda call: Property(call.get(0), caches=True)
+MODELS["builtins.staticmethod"] = lambda call: Unbound(call.get(0), takes_class=False)
+MODELS["builtins.classmethod"] = lambda call: Unbound(call.get(0), takes_class=True)

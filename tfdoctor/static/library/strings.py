@@ -1,0 +1,90 @@
+"""String methods and `os.path`, as far as scope names, file types and `sys.path` need them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from tfdoctor.static.engine import operators
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.modules import Imports
+from tfdoctor.static.engine.values import Choice, Const, Unknown, Value, constant, text_of
+from tfdoctor.static.library.registry import ATTRIBUTES, family, model
+
+_PURE_METHODS = {"lower", "upper", "strip", "lstrip", "rstrip", "startswith", "endswith", "find"}
+
+
+def string_method(string: str, name: str, call: Call) -> Value:
+    m = call.m
+    arguments = [constant(argument) for argument in call.args]
+    if name == "format":
+        return operators.fill(string, r"\{\}", call.args)
+    if name == "join":
+        items, exact = call.get(0).elements(m)
+        return _join(string, items) if exact else Unknown()
+    if all(type(argument) is str for argument in arguments) and len(arguments) < 2:
+        try:
+            if name in _PURE_METHODS:
+                return Const(getattr(string, name)(*arguments))
+            if name == "split":
+                return Seq(m, map(Const, string.split(*arguments)))
+        except (TypeError, ValueError):
+            pass
+    return Unknown()
+
+
+def _join(separator: str, items: Sequence[Value]) -> Value:
+    return operators.concatenate([part for item in items for part in (Const(separator), item)][1:])
+
+
+@model("os.path.join")
+def _join_path(call: Call) -> Value:
+    if call.incomplete or not call.args:
+        return Unknown()
+    *folders, last = call.args
+    folders = [Unknown() if type(folder) is Choice else folder for folder in folders]
+    return operators.lift(call.m, [last], lambda name: _join("/", [*folders, name]))
+
+
+@family(r"os\.path\.(dirname|basename|normpath|abspath|realpath|expanduser|split)")
+def _transform_path(call: Call, name: str) -> Value:
+    path, function = text_of(call.get(0)), name.rpartition(".")[2]
+    if path is None:
+        return Unknown()
+    if function == "split":
+        return Seq(call.m, map(Const, os.path.split(path)), kind=tuple)
+    if function in ("dirname", "basename"):
+        return Const(getattr(os.path, function)(path))
+    return Const(os.path.normpath(path))
+
+
+class SearchPath(Unknown):
+    """`sys.path`."""
+
+    def do_append(self, call: Call) -> None:
+        for entry in call.args[-1:]:
+            _search_in(call.m, entry)
+
+    do_insert = do_append
+
+    def do_extend(self, call: Call) -> None:
+        for entry in call.get(0).elements(call.m)[0]:
+            _search_in(call.m, entry)
+
+    def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value:
+        for entry in other.elements(m)[0]:
+            _search_in(m, entry)
+        return self
+
+
+def _search_in(m: Machine, entry: Value) -> None:
+    written = entry.ending.lstrip("/") if isinstance(entry, Unknown) else text_of(entry)
+    folder = written and m.project.locate_folder(written, m.script)
+    if folder:
+        m.state(Imports).search_path.append(folder)
+
+
+ATTRIBUTES["sys.path"] = lambda m: SearchPath()
+ATTRIBUTES["os.pardir"] = ATTRIBUTES["os.path.pardir"] = lambda m: Const("..")

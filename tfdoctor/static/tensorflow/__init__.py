@@ -1,0 +1,1 @@
+"""Models of the TensorFlow calls that create, initialize, start, stop or run something."""

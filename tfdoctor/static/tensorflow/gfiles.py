@@ -1,0 +1,73 @@
+"""GFile objects, and what is read through them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import Block, Const, Unknown, Value, text_of
+from tfdoctor.static.library.registry import data, model
+
+
+class GFile(Unknown):
+    def __init__(self, call: Call, mode: Value) -> None:
+        super().__init__()
+        self.site = call.site
+        self.path = call.get(0, "name", "filename")
+        self.mode = text_of(mode)
+
+    def path_endings(self, m: Machine) -> list[str]:
+        return [text_of(path) or getattr(path, "ending", "") for _, path in m.options(self.path)]
+
+    def enter(self, m: Machine, body: Block) -> None:
+        body(self)
+
+    def do_read(self, call: Call) -> Value:
+        return Contents(self, call.site)
+
+
+class Contents(Unknown):
+    def __init__(self, file: GFile, read_at: Site) -> None:
+        super().__init__()
+        self.file = file
+        self.read_at = read_at
+
+
+class ArchiveUsed(NamedTuple):
+    """Event: what `numpy.load` returned is used in a way that fits only an `.npz`."""
+
+    load: Call
+
+
+class Loaded(Unknown):
+    """What `numpy.load` returns."""
+
+    def __init__(self, load: Call) -> None:
+        super().__init__()
+        self.load = load
+
+    def item(self, m: Machine, key: Value) -> Value:
+        if text_of(key) is not None:
+            m.emit(ArchiveUsed(self.load))
+        return super().item(m, key)
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        if name in ("files", "keys", "items", "close"):
+            m.emit(ArchiveUsed(self.load))
+        return super().other_attribute(m, name)
+
+    def enter(self, m: Machine, body: Block) -> None:
+        m.emit(ArchiveUsed(self.load))
+        body(self)
+
+
+@model("tf.gfile.GFile", "tf.gfile.FastGFile", "tf.gfile.Open", "tf.gfile.FileIO")
+def _open(call: Call) -> Value:
+    return call.m.spread(call.get(1, "mode", default=Const("r")), lambda mode: GFile(call, mode))
+
+
+@model("numpy.load")
+def _load(call: Call) -> Value:
+    data(call)
+    return Loaded(call)

@@ -1,0 +1,320 @@
+"""Graphs, the stateful things in them, and their collections."""
+
+from __future__ import annotations
+
+import enum
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from tfdoctor.findings.advice.initialization import Kind
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.logic import Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import (
+    ABSENT,
+    NONE,
+    Block,
+    Choice,
+    Const,
+    Manager,
+    Unknown,
+    Value,
+    foreign,
+    text_of,
+)
+from tfdoctor.static.library.registry import ATTRIBUTES, MODELS, External, model
+from tfdoctor.static.tensorflow.nodes import Node
+
+GLOBAL, LOCAL, TRAINABLE, MODEL = (
+    "variables",
+    "local_variables",
+    "trainable_variables",
+    "model_variables",
+)
+METRIC, TABLES, RUNNERS = "metric_variables", "table_initializer", "queue_runners"
+_KEYS = {
+    "GLOBAL_VARIABLES": GLOBAL,
+    "VARIABLES": GLOBAL,
+    "LOCAL_VARIABLES": LOCAL,
+    "TRAINABLE_VARIABLES": TRAINABLE,
+    "MODEL_VARIABLES": MODEL,
+    "METRIC_VARIABLES": METRIC,
+    "TABLE_INITIALIZERS": TABLES,
+    "QUEUE_RUNNERS": RUNNERS,
+    "SUMMARIES": "summaries",
+    "LOSSES": "losses",
+    "UPDATE_OPS": "update_ops",
+    "LOCAL_INIT_OP": "local_init_op",
+    "GLOBAL_STEP": "global_step",
+}
+ATTRIBUTES.update(
+    {f"tf.GraphKeys.{name}": lambda m, key=key: Const(key) for name, key in _KEYS.items()}  # type: ignore[misc]
+)
+
+
+class Cover(enum.IntEnum):
+    NO = 0
+    MAYBE = 1
+    YES = 2
+
+
+class Resource(Node):
+    """Something in a graph that has state in each session."""
+
+    kind: Kind | None = None  # set if it needs initializing
+    name = ""  # as much of its start as is known
+    name_is_complete = False
+
+    def __init__(self, call: Call, collections: Iterable[str] = (), certain: bool = True) -> None:
+        super().__init__()
+        self.site = call.site
+        self.graph = default_graph(call.m)
+        self.exists: Guard = call.m.path
+        self.collections = set(collections)
+        # An uncertain one may be an older variable, met again under `reuse`.
+        self.certain = certain
+        self.born = call.m.now() if certain else 0
+        self.graph.resources.append(self)
+
+    def in_scope(self, scope: str) -> Cover:
+        if not re.fullmatch(r"[\w/-]*", scope):
+            return Cover.MAYBE
+        if self.name.startswith(scope):
+            return Cover.YES
+        return Cover.MAYBE if not self.name_is_complete and scope.startswith(self.name) else Cover.NO
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        return self.graph if name == "graph" else super().other_attribute(m, name)
+
+    def absorb(self, m: Machine, others: Choice) -> Value | None:
+        return None
+
+
+class Members(Node):
+    """What a collection held at one time. It also stands for each of those things in a loop."""
+
+    def __init__(self, m: Machine, graph: Graph, key: str, scopes: Value = NONE) -> None:
+        super().__init__()
+        self.graph = graph
+        self.key = key
+        self.taken = m.now()
+        self.include = _scope_list(m, scopes)
+        self.exclude: list[str] | None = None
+        self.vague = False  # an unknown part of them
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.vague and self.include is None and not self.exclude
+
+    def covers(self, resource: Resource) -> Cover:
+        if resource.graph is not self.graph or resource.born > self.taken:
+            return Cover.NO
+        if self.key not in resource.collections:
+            return Cover.NO if resource.certain or self.key != MODEL else Cover.MAYBE
+        cover = Cover.MAYBE if self.vague else Cover.YES
+        if self.include is not None:
+            cover = min(cover, max(map(resource.in_scope, self.include), default=Cover.YES))
+        if self.exclude:
+            cover = min(cover, Cover(Cover.YES - max(map(resource.in_scope, self.exclude))))
+        return cover
+
+    def certain_members(self) -> list[Resource]:
+        return [r for r in self.graph.resources if self.covers(r) == Cover.YES]
+
+    def excluding(self, m: Machine, scopes: Value) -> Members:
+        self.exclude = _scope_list(m, scopes)
+        return self
+
+    def some(self, m: Machine) -> Members:
+        part = type(self)(m, self.graph, self.key)
+        part.taken, part.include, part.exclude = self.taken, self.include, self.exclude
+        part.vague = True
+        return part
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return self.some(m)
+
+    def elements(self, m: Machine) -> tuple[Sequence[Value], bool]:
+        return [self], False
+
+    def unpack(self, m: Machine, count: int) -> Sequence[Value]:
+        return [self.some(m)] * count
+
+
+MEMBER_TYPES: dict[str, type[Members]] = {}  # by the key of the collection
+
+
+def _scope_list(m: Machine, scopes: Value) -> list[str] | None:
+    """ "?" stands for a scope that can't be told, and matches like any other odd pattern."""
+    if scopes == NONE:
+        return None
+    listed = scopes.items if isinstance(scopes, Seq) else [scopes]
+    names = [text_of(scope) for scope in listed]
+    return ["?" if name is None else name for name in names]
+
+
+def covers(selection: Value, resource: Resource) -> Cover:
+    """Whether a list of variables, however it was put together, holds this one."""
+    if selection is resource:
+        return Cover.YES
+    if isinstance(selection, Members):
+        return selection.covers(resource)
+    if isinstance(selection, Resource):
+        twins = selection.kind is resource.kind and not (selection.certain and resource.certain)
+        return Cover.MAYBE if twins else Cover.NO
+    if isinstance(selection, (Seq, Dict)):
+        items = selection.items if isinstance(selection, Seq) else selection.entries.values()
+        return max((covers(item, resource) for item in items), default=Cover.NO)
+    if type(selection) is Choice:
+        verdicts = {covers(option, resource) for _, option in selection.options}
+        return verdicts.pop() if len(verdicts) == 1 else Cover.MAYBE
+    return Cover.NO if type(selection) is Const else Cover.MAYBE
+
+
+class Setter(Node):
+    """An op that gives values to resources: an initializer, or an assignment."""
+
+    def __init__(
+        self, call: Call, targets: Value, initializes: bool, inputs: Iterable[Value] = ()
+    ) -> None:
+        super().__init__(inputs)
+        self.site = call.site
+        self.targets = snapshot(call.m, targets)
+        self.initializes = initializes
+        self.graph = getattr(targets, "graph", None) or default_graph(call.m)
+        if initializes and isinstance(targets, Members):
+            self.graph.initializers.append(self)
+
+    def absorb(self, m: Machine, others: Choice) -> Value | None:
+        return Node([others])
+
+
+def snapshot(m: Machine, selection: Value) -> Value:
+    if isinstance(selection, Seq):
+        return Seq(m, map(m.narrow, selection.items), selection.exact)
+    return selection
+
+
+class Graph(Value):
+    def __init__(self) -> None:
+        self.resources: list[Resource] = []
+        self.initializers: list[Setter] = []
+        self.collections: dict[object, list[Value]] = defaultdict(list)
+        self.singletons: dict[str, Value] = {}
+        self.is_imported = False  # so it holds things that were never seen
+
+    def do_as_default(self, call: Call) -> Value:
+        return _Default(self, call.m)
+
+    def do_get_collection(self, call: Call) -> Value:
+        return self.collection(call.m, call.get(0, "key", "name"), call.get(1, "scope"))
+
+    def do_get_collection_ref(self, call: Call) -> Value:
+        # The list may be edited from now on, so nothing more is claimed about what it held.
+        key = text_of(call.get(0, "key", "name"))
+        for resource in self.resources:
+            if key in (LOCAL, GLOBAL, RUNNERS, TABLES) and key in resource.collections:
+                resource.kind = None
+                resource.collections.discard(RUNNERS)
+        return foreign()
+
+    do_clear_collection = do_get_collection_ref
+
+    def do_add_to_collection(self, call: Call) -> None:
+        self.collect(call.m, call.get(0, "name", "names"), call.get(1, "value"))
+
+    do_add_to_collections = do_add_to_collection
+
+    def collect(self, m: Machine, keys: Value, value: Value) -> None:
+        m.escape([value])
+        for key in keys.items if isinstance(keys, Seq) else [keys]:
+            name = text_of(key)
+            if isinstance(value, Resource) and name:
+                value.collections.add(name)
+            self.collections[name or key].append(m.select(m.path, value, ABSENT))
+
+    def collection(self, m: Machine, key: Value, scope: Value = NONE) -> Value:
+        name = text_of(key)
+        if name and name in MEMBER_TYPES:
+            return MEMBER_TYPES[name](m, self, name, scope)
+        items = Seq(m, self.collections.get(name or key, ()))
+        if name == TABLES:
+            tables = Members(m, self, TABLES)
+            items.add(m, [Setter(Call(m, m.site, (), {}), tables, True)], exact=False)
+        elif isinstance(key, External) or name in _KEYS.values():
+            items.add(m, [Node()], exact=False)  # libraries add their own
+        elif not items.items or self.is_imported:
+            items.add(m, [foreign(name or "")], exact=False)
+        return items if scope == NONE else items.some(m)
+
+    def do_get_tensor_by_name(self, call: Call) -> Value:
+        return Node(op=text_of(call.get(0, "name")) or "")
+
+    def do_get_operation_by_name(self, call: Call) -> Value:
+        return foreign(text_of(call.get(0, "name")) or "init")
+
+    def do_control_dependencies(self, call: Call) -> Value:
+        return _control_dependencies(call)
+
+
+class _Default(Manager):
+    """`graph.as_default()`."""
+
+    def __init__(self, graph: Graph, m: Machine) -> None:
+        def around(body: Block) -> None:
+            with m.installed(graph=graph):
+                body(graph)
+
+        super().__init__(around)
+        self.graph = graph
+
+    def do___enter__(self, call: Call) -> Value:
+        call.m.defaults["graph"] = self.graph
+        return self.graph
+
+
+def as_graph(m: Machine, value: Value) -> Graph:
+    """The graph that a value stands for. An unknown one is the same each time that it is met."""
+    value = m.narrow(value)
+    if type(value) is Choice:
+        options = [option for _, option in value.options if option != NONE]
+        value = options[0] if len(options) == 1 else foreign()
+    if isinstance(value, Unknown):
+        value = value.known.setdefault(Graph, Graph())
+    return value if isinstance(value, Graph) else Graph()
+
+
+def default_graph(m: Machine) -> Graph:
+    graph = m.context.get("graph") or m.defaults.get("graph")
+    if not isinstance(graph, Graph):
+        graph = m.defaults["graph"] = Graph()
+    return graph
+
+
+@model("tf.reset_default_graph")
+def _reset(call: Call) -> None:
+    call.m.defaults["graph"] = Graph()
+
+
+@model("tf.control_dependencies")
+def _control_dependencies(call: Call) -> Value:
+    m, ops = call.m, call.get(0, "control_inputs")
+
+    def around(body: Block) -> None:
+        outer = [] if ops == NONE else [m.context.get("controls", NONE)]
+        with m.installed(controls=Node([ops, *outer])):
+            body(NONE)
+
+    return Manager(around)
+
+
+def _on_default_graph(method: str) -> None:
+    MODELS[f"tf.{method}"] = lambda call: default_graph(call.m).attribute(call.m, method).call(call)
+
+
+for _method in ("get_collection", "get_collection_ref", "add_to_collection", "add_to_collections"):
+    _on_default_graph(_method)
+MODELS["tf.Graph"] = lambda call: Graph()
+MODELS["tf.get_default_graph"] = lambda call: default_graph(call.m)

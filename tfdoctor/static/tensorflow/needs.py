@@ -1,0 +1,57 @@
+"""Walks back from the fetches of a run to what it needs."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Iterable
+
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import Choice, Value
+from tfdoctor.static.tensorflow.graphs import Members, Resource, Setter
+from tfdoctor.static.tensorflow.nodes import Node, graph_values
+
+
+class Needs:
+    """Each guard says on which paths of the Python program the thing is in the subgraph."""
+
+    def __init__(self, m: Machine, fetches: Iterable[Value], fed: Collection[Value] = ()) -> None:
+        self.resources: dict[Resource, Guard] = {}
+        self.setters: dict[Setter, Guard] = {}
+        self.parts: dict[Node, set[Node]] = {}  # of each record, the outputs that are used
+        self.trains = False
+        self._walk(m, graph_values(fetches), fed)
+
+    def _walk(self, m: Machine, roots: list[Node | Choice], fed: Collection[Value]) -> None:
+        both, either = m.logic.both, m.logic.either
+        reach: dict[Node, Guard] = {}
+        newest_first: list[tuple[int, Node]] = []
+
+        def follow(inputs: Iterable[Node | Choice], guard: Guard) -> None:
+            for value in inputs:
+                options = value.options if type(value) is Choice else ((TRUE, value),)
+                for inner, node in options:
+                    combined = both(guard, inner)
+                    if combined == FALSE or node in fed or not isinstance(node, Node):
+                        continue
+                    if node in reach:
+                        reach[node] = either(reach[node], combined)
+                    else:
+                        reach[node] = combined
+                        heapq.heappush(newest_first, (-node.order, node))
+
+        follow(roots, m.path)
+        while newest_first:
+            node = heapq.heappop(newest_first)[1]
+            guard = reach[node]
+            if node.whole:
+                self.parts.setdefault(node.whole, set()).add(node)
+            self.trains = self.trains or node.trains
+            if isinstance(node, Resource):
+                self.resources[node] = both(guard, node.exists)
+            elif isinstance(node, Setter):
+                self.setters[node] = guard
+            elif isinstance(node, Members):
+                follow(node.certain_members(), guard)
+            follow(node.inputs, guard)
+        m.spend(len(reach) // 4)

@@ -1,0 +1,164 @@
+"""Graph nodes. Each keeps its inputs, so that what a run needs can be found by walking back."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+
+from tfdoctor.static.engine.calls import Call, Site, leaves
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.logic import Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import NONE, Choice, Const, Native, Unknown, Value, foreign
+
+# An unmodelled call or attribute with such a name may give values to variables.
+MAY_INITIALIZE = re.compile(
+    r"init(?!ial_|ialized)|restore|assign(?!_add|_sub)|(?<![a-z])load|set_weights|main_op|reset"
+)
+_STATIC_FACTS = {"shape", "get_shape", "set_shape", "dtype", "name", "device", "numpy"}
+_ORDER = itertools.count()
+
+
+class Node(Value):
+    """A tensor, an op, or a TensorFlow object that has no model of its own."""
+
+    trains = False
+    is_record = False  # its parts belong together: the outputs of one dequeue, read or parse
+    whole: Node | None = None  # the record that it is a part of
+
+    def __init__(self, inputs: Iterable[Value] = (), op: str = "") -> None:
+        self.inputs = graph_values(inputs)
+        self.op = op
+        self.order = next(_ORDER)  # inputs are always older
+        self._parts: dict[object, Value] = {}
+
+    def part(self, key: object) -> Value:
+        if key not in self._parts:
+            self._parts[key] = part = Node([self])
+            if self.is_record:
+                part.is_record, part.whole = True, self
+        return self._parts[key]
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        if name == "op":
+            return self
+        if name == "graph":
+            return m.current("graph") or foreign(name)
+        if name in _STATIC_FACTS:
+            return self._parts.setdefault(name, Unknown(name))
+        if MAY_INITIALIZE.search(name):
+            return self._parts.setdefault(name, foreign(name))
+        if name in ("read", "read_up_to", "get", "dequeue"):
+            return Native(lambda call: record(make_op(call.m, [self, *call.values()])))
+        return m.narrow(self.part(name))
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        m.escape([value])
+        self._parts[name] = value
+
+    def call(self, call: Call) -> Value:
+        call.m.escape(call.values(), call.site)
+        return make_op(call.m, [self, *call.values()])
+
+    def do_eval(self, call: Call) -> Value:
+        m = call.m
+
+        def run_in(session: Value) -> Value:
+            if session == NONE:
+                session = m.current("session") or foreign()
+            return session.attribute(m, "run").call(call.passing(self, call.get(0, "feed_dict")))
+
+        return m.spread(call.get(1, "session"), run_in)
+
+    do_run = do_eval
+
+    def truth(self, m: Machine) -> Guard:
+        return self._parts.setdefault(bool, Unknown()).truth(m)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        return self.part(key) if type(key) is Const else make_op(m, [self, key])
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        self._parts[key] = m.select(m.path, value, self.part(key))
+
+    def elements(self, m: Machine) -> tuple[Sequence[Value], bool]:
+        return [Node([self])], False
+
+    def unpack(self, m: Machine, count: int) -> Sequence[Value]:
+        return [self.part(Const(index)) for index in range(count)]
+
+    def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value | None:
+        return make_op(m, [self, other], operator)
+
+    def absorb(self, m: Machine, others: Choice) -> Value | None:
+        return Node([others]) if type(self) is Node else None
+
+    def derive(self, call: Call, callee: Value) -> Value:
+        return Derived(getattr(callee, "name", ""), Node([callee, *call.values()]))
+
+
+class Derived(Unknown):
+    """What unseen code made of some tensors. It is taken to depend on them."""
+
+    def __init__(self, name: str, node: Node) -> None:
+        super().__init__(name, plain=False)
+        self.node = node
+
+    def part(self, name: str = "") -> Unknown:
+        return Unknown(name) if name in _STATIC_FACTS else Derived(name, self.node)
+
+    def do_eval(self, call: Call) -> Value:
+        return self.node.do_eval(call)
+
+    def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value | None:
+        return None if isinstance(other, Seq) else Derived("", Node([self, other]))
+
+    def derive(self, call: Call, callee: Value) -> Value:
+        return self.node.derive(call, callee)
+
+    def lose(self, m: Machine, site: Site) -> None:
+        """It is the result of unseen code already."""
+
+
+def graph_values(values: Iterable[Value]) -> list[Node | Choice]:
+    """The nodes in some arguments, as they are now: containers may change later."""
+    found: list[Node | Choice] = []
+    pending = list(values)
+    seen: set[int] = set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Node):
+            found.append(value)
+        elif type(value) is Derived:
+            found.append(value.node)
+        elif isinstance(value, (Seq, Dict, Choice)) and id(value) not in seen:
+            seen.add(id(value))
+            if type(value) is not Choice:
+                pending += value.held()
+            elif options := [(g, node) for g, v in value.options if (node := _bundle(v))]:
+                found.append(Choice(options))
+    return found
+
+
+def _bundle(value: Value) -> Node | None:
+    if isinstance(value, Node):
+        return value
+    if type(value) is Derived:
+        return value.node
+    if isinstance(value, (Seq, Dict)):
+        inner = [leaf for leaf in leaves([value]) if isinstance(leaf, (Node, Derived))]
+        # Within one more choice the guards are dropped, which also ends any cycle.
+        nested = any(isinstance(item, (Seq, Dict)) for item in value.held())
+        return Node(inner if nested else value.held()) if inner else None
+    return None
+
+
+def make_op(m: Machine, inputs: Iterable[Value], op: str = "") -> Node:
+    controls = m.context.get("controls")
+    return Node([*inputs, controls] if controls else inputs, op)
+
+
+def record(node: Node) -> Node:
+    node.is_record = True
+    return node

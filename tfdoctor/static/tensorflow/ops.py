@@ -1,0 +1,157 @@
+"""Every TensorFlow call that has no model of its own: it makes a node from its arguments."""
+
+from __future__ import annotations
+
+import re
+
+from tfdoctor.findings.advice.initialization import Kind
+from tfdoctor.static.engine.calls import Call, leaves
+from tfdoctor.static.engine.classes import Instance
+from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.functions import Function, Partial
+from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, foreign
+from tfdoctor.static.library.builtin_functions import inspect_only
+from tfdoctor.static.library.registry import MODELS, data, family, model
+from tfdoctor.static.tensorflow.graphs import Setter, default_graph
+from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, make_op, record
+
+_VALUE_INITIALIZER = re.compile(r"_initializer(_conv2d)?$|\.initializers\.")
+
+
+@family(r"tf\..*", rank=9)
+def _any_op(call: Call, name: str) -> Value:
+    if MAY_INITIALIZE.search(name) and not _VALUE_INITIALIZER.search(name):
+        call.unseen(foreign())
+        return foreign(name.rpartition(".")[2])
+    call.m.escape(call.values(), call.site)
+    node = make_op(call.m, call.values(), name)
+    return record(node) if "parse_" in name or name.endswith("decode_csv") else node
+
+
+@family(
+    r"tf\.((gfile|python_io|errors|compat|test|config|sysconfig|resource_loader|data_utils)\..*"
+    r"|\w*(Proto|Options|Metadata|Def|Shape)\b.*|Summary\b.*|summary\.(FileWriter|Summary)\b.*"
+    r"|io\.(TFRecordWriter|write_graph)|load_op_library|executing_eagerly|get_logger"
+    r"|train\.(latest_checkpoint|get_checkpoint_state|checkpoint_exists|write_graph|SummaryWriter"
+    r"|(New)?CheckpointReader|load_checkpoint|load_variable|list_variables|checkpoints_iterator"
+    r"|\w*Example|Feature\w*|\w+List|ClusterSpec|Server|init_from_checkpoint|warm_start)\b.*)",
+    rank=5,
+)
+def _not_an_op(call: Call, name: str) -> Value:
+    result = data(call, name.rpartition(".")[2])
+    if isinstance(result, Unknown):
+        result.plain = True
+    return result
+
+
+@family(r"tf\.logging\.\w+|tf\.slim\.analyze_\w+", rank=4)
+def _logging(call: Call, name: str) -> Value:
+    return inspect_only(call)
+
+
+@family(
+    r"tf\.(keras\.(?!layers\.|initializers\.|regularizers\.)|estimator|contrib\.(learn|tpu)\."
+    r"|train\.(Checkpoint|SessionManager)|saved_model\.|distribute\.).*",
+    rank=5,
+)
+def _framework(call: Call, name: str) -> Value:
+    """These reach for the default session, and may initialize what they need."""
+    call.unseen(foreign())
+    return foreign(name.rpartition(".")[2])
+
+
+@family(
+    r"tf\.(shape(_n)?|size|rank|(zeros|ones)_like|is_variable_initialized|placeholder|constant"
+    r"|(report_uninitialized_variables|assert_variables_initialized))"
+)
+def _needs_no_value(call: Call, name: str) -> Value:
+    # A shape that is known in advance is folded away. A file list has no such shape.
+    lists = [v for v in call.args if getattr(v, "kind", None) is Kind.FILE_LIST]
+    return Node([] if "initialized" in name else lists, name)
+
+
+@model("tf.group", "tf.tuple")
+def _group(call: Call) -> Value:
+    parts = [part for part in leaves(call.values()) if type(part) is not Const]
+    inputs = call.values()
+    unseen = [part for part in parts if isinstance(part, Unknown)]
+    if any(MAY_INITIALIZE.search(part.name) for part in unseen) or (
+        unseen and all(isinstance(part, (Unknown, Setter)) for part in parts)
+    ):
+        inputs.append(Setter(call, foreign(), initializes=False))
+    return make_op(call.m, inputs)
+
+
+def trace(call: Call, function: Value, *args: Value) -> Value:
+    """Call a function that TensorFlow calls while it builds the graph."""
+    return function.call(Call(call.m, call.site, args, {}))
+
+
+def trace_on(call: Call, function: Value, argument: Node) -> Value:
+    """The same, where each parameter without a default gets a part of one argument."""
+    target, bound = function, 0
+    while isinstance(target, Partial):
+        target, bound = target.function, bound + len(target.args)
+    wanted = 1
+    if isinstance(target, Function):
+        parameters = target.code.body.parameters
+        wanted = sum(p.default is None and p.stars < 2 for p in parameters) - bound
+        wanted -= len(function.keywords) if isinstance(function, Partial) else 0
+    return trace(call, function, *argument.unpack(call.m, max(wanted, 0)))
+
+
+@family(r"tf\.(cond|case|switch_case|while_loop|map_fn|scan|fold[lr]|slim\.smart_cond)")
+def _control_flow(call: Call, name: str) -> Value:
+    operands = make_op(call.m, call.values())
+    # What is dequeued or looked up inside may never run, so it isn't needed for certain.
+    with call.m.installed(branch=NONE):
+        results = [
+            trace_on(call, value, operands)
+            for value in leaves(call.values())
+            if isinstance(value, (Function, Partial, Instance))
+        ]
+    return make_op(call.m, [operands, *results], name)
+
+
+@model("tf.slim.repeat", "tf.slim.stack")
+def _repeat(call: Call) -> Value:
+    layer = next((v for v in call.args[1:3] if not isinstance(v, (Const, Seq))), foreign())
+    layer = call.args[2] if len(call.args) > 2 and hasattr(call.args[2], "dotted") else layer
+    return layer.call(call.passing(call.get(0, "inputs"), Unknown(), **call.keywords))
+
+
+def _collected(call: Call, key: str, name: str) -> Value:
+    node = make_op(call.m, call.values(), name)
+    if "collections" not in call.keywords and "loss_collection" not in call.keywords:
+        default_graph(call.m).collect(call.m, Const(key), node)
+    return node
+
+
+@family(r"tf\.(summary\.(scalar|histogram|image|audio|text)|(scalar|histogram|image)_summary)")
+def _summary(call: Call, name: str) -> Value:
+    return _collected(call, "summaries", name)
+
+
+@family(r"tf\.losses\.(?!get_)[a-z_]+", rank=1)
+def _loss(call: Call, name: str) -> Value:
+    return _collected(call, "losses", name)
+
+
+@model("tf.summary.merge_all", "tf.merge_all_summaries")
+def _merge_all(call: Call) -> Value:
+    key, scope = call.get(0, "key", default=Const("summaries")), call.get(1, "scope")
+    return Node([default_graph(call.m).collection(call.m, key)] if scope == NONE else [])
+
+
+@model("tf.losses.get_total_loss", "tf.slim.get_total_loss")
+def _total_loss(call: Call) -> Value:
+    return Node([default_graph(call.m).collection(call.m, Const("losses"))])
+
+
+@model("tf.import_graph_def")
+def _import_graph(call: Call) -> Value:
+    default_graph(call.m).is_imported = True
+    return Derived("", Node([call.get(1, "input_map")]))
+
+
+MODELS["tf.function"] = lambda call: call.get(0, "func", default=foreign())

@@ -1,0 +1,79 @@
+"""Optimizers and moving averages, which make variables of their own."""
+
+from __future__ import annotations
+
+from tfdoctor.findings.advice.initialization import Kind
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import NONE, Native, Value, foreign
+from tfdoctor.static.library.registry import MODELS, family, model
+from tfdoctor.static.tensorflow.graphs import GLOBAL, TRAINABLE, default_graph
+from tfdoctor.static.tensorflow.nodes import Node, make_op
+from tfdoctor.static.tensorflow.scopes import Scope, current_scope
+from tfdoctor.static.tensorflow.variables import Variables, make_variable
+
+_WITH_SLOTS = ("Adam", "Momentum", "RMSProp", "Adagrad", "Adadelta", "Ftrl", "Nadam", "AdaMax")
+
+
+class SlotMaker(Value):
+    def __init__(self, what: str) -> None:
+        self.what = what  # empty if it makes no variables
+        self._applied = False
+
+    def step(self, call: Call, inputs: list[Value]) -> Node:
+        if self.what:
+            # Applied again, it may find its slots there already.
+            certain = not self._applied and not current_scope(call.m).may_reuse
+            named = Scope("", complete=False)
+            inputs.append(make_variable(call, Kind.GLOBAL, named, certain=certain, what=self.what))
+            self._applied = True
+        return make_op(call.m, inputs)
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        return Native(lambda call: Variables(m, default_graph(m), GLOBAL).some(m))
+
+
+class Optimizer(SlotMaker):
+    def do_minimize(self, call: Call) -> Value:
+        inputs = [call.get(0, "loss", "grads_and_vars"), call.get(1, "global_step")]
+        graph = default_graph(call.m)
+        if not any(TRAINABLE in resource.collections for resource in graph.resources):
+            # Whatever made them, there are weights to train.
+            named = Scope("", complete=False)
+            inputs.append(
+                make_variable(call, Kind.GLOBAL, named, TRAINABLE, certain=False, what="the model")
+            )
+        step = self.step(call, inputs)
+        step.trains = True
+        return step
+
+    do_apply_gradients = do_minimize
+
+    def do_compute_gradients(self, call: Call) -> Value:
+        m = call.m
+        weights = Variables(m, default_graph(m), TRAINABLE).some(m)
+        pair = Seq(m, [make_op(m, [call.get(0, "loss")]), weights], kind=tuple)
+        return Seq(m, [pair], exact=False)
+
+
+class MovingAverage(SlotMaker):
+    def do_apply(self, call: Call) -> Value:
+        return self.step(call, [call.get(0, "var_list")])
+
+
+@family(r"tf\.(train|contrib\.opt)\.\w+Optimizer")
+def _optimizer(call: Call, name: str) -> Value:
+    short = name.rpartition(".")[2]
+    if short.startswith("SyncReplicas"):  # it has queues and initializers of its own
+        return foreign()
+    return Optimizer(f"`{short}`" if any(word in short for word in _WITH_SLOTS) else "")
+
+
+@model("tf.slim.create_train_op", "tf.slim.optimize_loss")
+def _train_op(call: Call) -> Value:
+    optimizer = next((v for v in call.values() if isinstance(v, Optimizer)), Optimizer(""))
+    return optimizer.do_minimize(call.passing(call.get(0, "total_loss", "loss"), NONE))
+
+
+MODELS["tf.train.ExponentialMovingAverage"] = lambda call: MovingAverage("the moving average")

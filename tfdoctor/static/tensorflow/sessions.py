@@ -1,0 +1,289 @@
+"""Sessions: what each has initialized, restored, started and closed, and the events of that."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tfdoctor.source.lowering import text
+from tfdoctor.static.engine.calls import Call, Site, leaves
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import (
+    ABSENT,
+    NONE,
+    Block,
+    Choice,
+    Const,
+    Manager,
+    Native,
+    Unknown,
+    Value,
+    foreign,
+    text_of,
+)
+from tfdoctor.static.library.registry import MODELS, family, model
+from tfdoctor.static.tensorflow.graphs import (
+    Cover,
+    Graph,
+    Resource,
+    as_graph,
+    covers,
+    default_graph,
+)
+from tfdoctor.static.tensorflow.needs import Needs
+from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node
+from tfdoctor.static.tensorflow.queues import Source, upstream
+
+
+class How(enum.Enum):
+    INITIALIZER = enum.auto()
+    RESTORE = enum.auto()
+    ASSIGNMENT = enum.auto()
+    MANAGED = enum.auto()  # by a Supervisor or a monitored session
+    UNSEEN = enum.auto()
+
+
+class Provided(NamedTuple):
+    """Event: resources get values in a session."""
+
+    session: Session
+    how: How
+    targets: Value
+    guard: Guard
+    site: Site
+    built_at: Site | None = None
+
+    def covers(self, resource: Resource) -> Cover:
+        return covers(self.targets, resource)
+
+
+class Ran(NamedTuple):
+    """Event: a session computes something. Fetched values carry it as their mark."""
+
+    session: Session
+    needs: Needs
+    sources: dict[Source, Guard]
+    site: Site
+    fetches: Value
+    feeds: Value
+
+
+class Fetch:
+    """The mark on a value that a run returned."""
+
+    def __init__(self, m: Machine, ran: Ran) -> None:
+        self.ran = ran
+        self.loop = m.loops[-1] if m.loops else None
+        self.provisions_before = len(ran.session.provisions)
+        self.guard = m.path
+
+
+class Session(Value):
+    handles_end_of_input = False
+
+    def __init__(self, call: Call, graph: Graph) -> None:
+        m = call.m
+        self.site = call.site
+        self.graph = graph
+        self.exists = m.path
+        self.born = m.now()
+        self.provisions: list[Provided] = []
+        self.lost: Guard = FALSE  # where unseen code may have done anything with it
+        self.lost_at: Site | None = None
+        self.closed: Guard = FALSE
+        self.closed_at: Site | None = None
+        self._needs: dict[object, Needs] = {}
+        m.tracked.append(self)
+
+    def provide(self, m: Machine, provided: Provided) -> None:
+        m.emit(provided)
+        self.provisions.append(provided)
+
+    def ready(self, m: Machine, resource: Resource) -> Guard:
+        """Where the resource has, or may have, a value."""
+        guard = FALSE
+        for provided in self.provisions:
+            if provided.covers(resource):
+                guard = m.logic.either(guard, provided.guard)
+                if guard == self.exists:
+                    break
+        return guard
+
+    def may_be_initialized(self, m: Machine, site: Site, guard: Guard) -> None:
+        if not any(p.how is How.UNSEEN and m.logic.implies(guard, p.guard) for p in self.provisions):
+            self.lost_at = self.lost_at or site
+            self.provide(m, Provided(self, How.UNSEEN, foreign(), guard, site))
+
+    def lose(self, m: Machine, site: Site) -> None:
+        if not m.logic.implies(m.path, m.logic.either(self.lost, self.closed)):
+            self.lost = m.logic.either(self.lost, m.path)
+            self.may_be_initialized(m, site, m.path)
+
+    def do_run(self, call: Call) -> Value:
+        m, fetches, feeds = call.m, call.get(0, "fetches"), call.get(1, "feed_dict")
+        keys = _fed_keys(m, feeds)
+        fetched = list(leaves([fetches]))
+        if any(_may_initialize(call, value, bool(keys)) for value in fetched):
+            self.may_be_initialized(m, call.site, m.path)
+        needs = self._walk(m, fetches, keys)
+        for setter, guard in needs.setters.items():
+            if setter.graph is not self.graph:  # then one of the two was misjudged
+                self.may_be_initialized(m, call.site, guard)
+                continue
+            how = How.INITIALIZER if setter.initializes else How.ASSIGNMENT
+            self.provide(m, Provided(self, how, setter.targets, guard, call.site, setter.site))
+        # A feed that can't be told may stand in for whatever comes out of a queue.
+        cut_is_known = all(isinstance(key, Node) for key in keys)
+        sources = upstream(m, needs) if cut_is_known else {}
+        ran = Ran(self, needs, sources, call.site, fetches, feeds)
+        if not cut_is_known or any(isinstance(value, Unknown) for value in fetched):
+            _expect_end_of_input(m, Doubt.POSSIBLE)
+        for source, guard in sources.items():
+            if m.logic.overlap(source.ends, guard):
+                _expect_end_of_input(m, Doubt.DATA)
+            elif source.may_end:
+                _expect_end_of_input(m, Doubt.POSSIBLE)
+        m.emit(ran)
+        return _results(m, fetches, frozenset([Fetch(m, ran)] if needs.parts else []))
+
+    def _walk(self, m: Machine, fetches: Value, fed: set[Value]) -> Needs:
+        if not isinstance(fetches, Node):
+            return Needs(m, [fetches], fed)
+        key = (fetches, frozenset(fed), m.path)
+        if key not in self._needs:
+            self._needs[key] = Needs(m, [fetches], fed)
+        return self._needs[key]
+
+    def do_close(self, call: Call) -> None:
+        self.close(call.m, call.site)
+
+    def close(self, m: Machine, site: Site) -> None:
+        self.closed = m.logic.either(self.closed, m.path)
+        self.closed_at = site
+
+    def do_as_default(self, call: Call) -> Value:
+        def around(body: Block) -> None:
+            with call.m.installed(session=self):
+                body(self)
+
+        return Manager(around, self)
+
+    def do___enter__(self, call: Call) -> Value:
+        self.install(call.m)
+        return self
+
+    def install(self, m: Machine) -> None:
+        m.defaults["session"] = m.select(m.path, self, m.defaults.get("session") or foreign())
+        m.defaults["graph"] = self.graph
+
+    def enter(self, m: Machine, body: Block) -> None:
+        with m.installed(session=self, graph=self.graph):
+            self.use_and_close(m, body)
+
+    def use_and_close(self, m: Machine, body: Block) -> None:
+        entry, site = m.path, m.site
+        body(self)
+        end, m.path = m.path, entry
+        self.close(m, site)
+        m.path = end
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        if name == "graph":
+            return self.graph
+        if name in ("graph_def", "list_devices", "sess_str"):
+            return Unknown(name)
+        return Native(lambda call: call.unseen(self), self)
+
+
+def _expect_end_of_input(m: Machine, doubt: Doubt) -> None:
+    """The handler that would catch the end of this input is part of a healthy run."""
+    for attempt in reversed(m.attempts):
+        index = attempt.handler_for("OutOfRangeError", "OpError")
+        if index is not None:
+            if attempt.doubts[index] is not Doubt.DATA:
+                attempt.doubts[index] = doubt
+            return
+
+
+def _fed_keys(m: Machine, feeds: Value) -> set[Value]:
+    keys: set[Value] = set()
+    for _, option in m.options(feeds):
+        if isinstance(option, Dict):
+            keys.update(leaves(option.entries))
+        elif option != NONE:
+            keys.add(option)
+    return keys
+
+
+def _may_initialize(call: Call, fetch: Value, has_feeds: bool) -> bool:
+    """Whether a fetch that wasn't worked out could be an initializer."""
+    if name := text_of(fetch):
+        return not name.endswith(":0") or bool(MAY_INITIALIZE.search(name.lower()))
+    if not isinstance(fetch, Unknown):
+        return not isinstance(fetch, (Node, Const))
+    node = call.site.node
+    if MAY_INITIALIZE.search(fetch.name) or MAY_INITIALIZE.search(text(node)):
+        return True
+    if node.parent and node.parent.type == "assignment":  # nobody keeps what an initializer returns
+        return False
+    is_step = has_feeds or fetch.name in ("minimize", "apply_gradients") or "train" in fetch.name
+    return not (isinstance(fetch, Derived) and is_step)
+
+
+def _results(m: Machine, fetches: Value, marks: frozenset[object]) -> Value:
+    if isinstance(fetches, Seq):
+        results = Seq(m, [_results(m, f, marks) for f in fetches.items], fetches.exact, fetches.kind)
+        results.fields = fetches.fields
+        return results
+    if isinstance(fetches, Dict):
+        table = Dict(m)
+        table.entries = {key: _results(m, f, marks) for key, f in fetches.entries.items()}
+        return table
+    if type(fetches) is Choice and any(not isinstance(f, Node) for _, f in fetches.options):
+        return m.choose((guard, _results(m, f, marks)) for guard, f in m.options(fetches))
+    if fetches is ABSENT:
+        return ABSENT
+    result = Unknown()
+    result.marks = marks
+    return result
+
+
+def graph_argument(call: Call, position: int | None) -> Graph:
+    given = call.m.narrow(call.get(position, "graph"))
+    if given == NONE or (call.incomplete and "graph" not in call.keywords):
+        return default_graph(call.m)
+    return as_graph(call.m, given)
+
+
+@model("tf.Session")
+def _session(call: Call) -> Session:
+    session = Session(call, graph_argument(call, 1))
+    if call.get(0, "target") not in (NONE, Const("")):  # others share its variables and queues
+        session.lose(call.m, call.site)
+    return session
+
+
+@model("tf.InteractiveSession")
+def _interactive_session(call: Call) -> Value:
+    session = _session(call)
+    session.install(call.m)
+    return session
+
+
+@family(r"tf\.debug\.\w+WrapperSession")
+def _debug_wrapper(call: Call, name: str) -> Value:
+    return call.get(0, "sess")
+
+
+def session_argument(call: Call, position: int) -> Iterable[Value]:
+    """Each session that may be meant, with the path narrowed to it."""
+    for given in call.m.cases(call.get(position, "sess", "session")):
+        yield from call.m.cases((call.m.current("session") or given) if given == NONE else given)
+
+
+MODELS["tf.get_default_session"] = lambda call: call.m.current("session") or foreign()
+MODELS["tfdoctor.watch"] = lambda call: call.get(0)
+MODELS["tfdoctor.watching"] = MODELS["tfdoctor.Hook"] = lambda call: Unknown()
