@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable
 
 from tfdoctor.findings import Location, Problem
+from tfdoctor.source.file import shown
 
 _SUFFIXES = (".py",)
 _NOT_THE_USERS = {"__pycache__", "node_modules", "site-packages"}
@@ -17,7 +18,7 @@ def find_files(paths: Iterable[str]) -> tuple[list[str], list[Problem]]:
     problems: list[Problem] = []
 
     def unlistable(error: OSError) -> None:
-        problems.append(Problem(Location(error.filename), (error.strerror or "").lower()))
+        problems.append(Problem(Location(shown(error.filename)), (error.strerror or "").lower()))
 
     for path in map(os.path.abspath, paths):
         if not os.path.isdir(path):

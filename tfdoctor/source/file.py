@@ -19,9 +19,14 @@ _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ 
 
 
 class UnreadableError(Exception):
-    def __init__(self, location: Location, message: str) -> None:
+    def __init__(self, path: str, message: str) -> None:
         super().__init__(message)
-        self.problem = Problem(location, message)
+        self.problem = Problem(Location(shown(path)), message)
+
+
+def shown(path: str) -> str:
+    """An absolute path as reports give it: relative, if it is below the working directory."""
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
 class SourceFile:
@@ -34,12 +39,12 @@ class SourceFile:
     def read(cls, path: str) -> SourceFile:
         raw = read_bytes(path, MAX_SOURCE_MB)
         if b"\0" in raw:
-            raise UnreadableError(Location(path), "binary data or UTF-16, not Python source")
+            raise UnreadableError(path, "binary data or UTF-16, not Python source")
         try:
             return cls(path, decode_source(raw).encode())
         except (SyntaxError, ValueError, LookupError) as error:
             reason = f"not in its declared encoding, or UTF-8 if it declares none ({error})"
-            raise UnreadableError(Location(path), reason) from None
+            raise UnreadableError(path, reason) from None
 
     @cached_property
     def root(self) -> Node:
@@ -66,7 +71,7 @@ class SourceFile:
     def locate(self, node: Node) -> Location:
         line, column, text = self._position(node.start_byte)
         end_line, end_column, _ = self._position(node.end_byte)
-        return Location(self.path, line, column, end_line, end_column, source_line=text)
+        return Location(shown(self.path), line, column, end_line, end_column, source_line=text)
 
     def _position(self, offset: int) -> tuple[int, int, str]:
         start = self.code.rfind(b"\n", 0, offset) + 1
@@ -80,10 +85,10 @@ def read_bytes(path: str, limit_mb: int) -> bytes:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise UnreadableError(Location(path), "not a regular file")
+            raise UnreadableError(path, "not a regular file")
         if status.st_size > limit_mb << 20:
-            raise UnreadableError(Location(path), f"larger than the limit of {limit_mb} MB")
+            raise UnreadableError(path, f"larger than the limit of {limit_mb} MB")
         with open(path, "rb") as stream:
             return stream.read()
     except OSError as error:
-        raise UnreadableError(Location(path), (error.strerror or str(error)).lower()) from None
+        raise UnreadableError(path, (error.strerror or str(error)).lower()) from None

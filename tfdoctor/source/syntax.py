@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from tree_sitter import Node
@@ -263,3 +263,19 @@ Statement: TypeAlias = (
     "FunctionDefinition | ClassDefinition | Evaluate | Assign | Update | Delete | Return | Raise"
     " | Jump | If | For | While | Try | With | Import | Declare"
 )
+
+
+def walk(body: list[Statement]) -> Iterator[Statement]:
+    """The statements of one scope, however deeply they are nested in each other."""
+    for node in body:
+        yield node
+        if type(node) is If:
+            for _, branch in node.branches:
+                yield from walk(branch)
+        elif type(node) is With:
+            yield from walk(node.body)
+        elif type(node) is For or type(node) is While:
+            yield from walk(node.body + node.otherwise)
+        elif type(node) is Try:
+            handlers = [inner for handler in node.handlers for inner in handler.body]
+            yield from walk(node.body + handlers + node.otherwise + node.cleanup)

@@ -32,7 +32,8 @@ def gfile_zip(
             " `InvalidArgumentError`, which zipfile doesn't handle; on Windows before"
             " TensorFlow 2.5, an archive of 2 GiB or more raises `OutOfRangeError`"
         )
-        remote = f"`{gfile}.copy` it to a temporary file and read that"
+        copy = "copy" if gfile.endswith("io.gfile") else "Copy"
+        remote = f"`{gfile}.{copy}` it to a temporary file and read that"
     opened = [Note("the GFile is opened here", opened_at)] if opened_at else []
     return Finding(
         "gfile-zip",

@@ -18,6 +18,7 @@ class Kind(enum.Enum):
     LOCAL = ("a local variable", "local_variables_initializer")
     GLOBAL = ("a variable", "global_variables_initializer")
     TABLE = ("a lookup table", "tables_initializer")
+    ITERATOR = ("an iterator", "initializer")
 
     def __init__(self, phrase: str, initializer: str) -> None:
         self.phrase = phrase
@@ -27,19 +28,33 @@ class Kind(enum.Enum):
     def is_local(self) -> bool:
         return self.initializer == "local_variables_initializer"
 
+    @property
+    def missing_rule(self) -> str:
+        return f"missing-{'local' if self.is_local else self.name.lower()}-init"
+
+
+class SetUp(enum.Enum):
+    """How a session gets its initializers, which decides where a missing one can go."""
+
+    PLAIN = enum.auto()
+    MANAGED = enum.auto()  # by a Supervisor or a monitored session
+    FINALIZED = enum.auto()  # by hand, but its graph takes no new op
+
 
 class Unset(NamedTuple):
-    """A variable or table that has no value when it is needed."""
+    """A variable, table or iterator that has no value when it is needed."""
 
     kind: Kind
     name: str | None  # TensorFlow's name for it, where known
     created_at: Location | None
+    maker: str = ""  # the library object that made it, such as "the layer"
 
     @property
     def subject(self) -> str:
-        if self.name and self.kind.phrase.startswith("a "):
-            return f"the {self.kind.phrase[2:]} `{self.name}`"
-        return self.kind.phrase
+        article, _, noun = self.kind.phrase.partition(" ")
+        if self.name and article != "the":
+            return f"the {noun} `{self.name}`"
+        return f"{self.kind.phrase} of {self.maker}" if self.maker else self.kind.phrase
 
     def creation_note(self) -> Note:
         name = f"`{self.name}`" if self.name else "it"
@@ -47,7 +62,7 @@ class Unset(NamedTuple):
         return Note(f"this creates {name}{scope}", self.created_at)
 
 
-def missing_local_init(
+def missing_init(
     unset: Unset,
     used_at: Location | None,
     spelling: Spelling,
@@ -55,21 +70,82 @@ def missing_local_init(
     by_input_threads: bool,
     repair_before: Location | None = None,
     condition: str = "",
+    set_up: SetUp = SetUp.PLAIN,
+    restored_at: Location | None = None,
+    initialized_at: Location | None = None,
+    trained_in: Location | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    """`used_at` is the start of the runners or the run that first needs the variable.
+    """`used_at` is the start of the runners or the run that first needs the value.
 
-    `condition` names the path that lacks the initializer, when another path has it.
+    `condition` names the path that lacks the initializer, when another path has it. `restored_at`
+    is an earlier restore in this session, `initialized_at` an initializer that comes too late,
+    and `trained_in` the creation of another session in which the variable was trained.
     """
+    kind = unset.kind
+    notes = [unset.creation_note()]
+    before = _before(repair_before or used_at, used_at)
+    initializer = f"`{spelling.tf}.{kind.initializer}()`"
+    repair = f"run {spelling.run(kind.initializer)}{before}"
+    if restored_at and (kind.is_local or kind is Kind.GLOBAL):
+        why = "a checkpoint holds no local variables" if kind.is_local else "this restore omits it"
+        notes.append(Note(why, restored_at))
+    if initialized_at:
+        notes.append(Note("it gets a value only here", initialized_at))
+    if trained_in:
+        notes.append(Note("it was trained in this session, which shares no values", trained_in))
+
+    if kind is Kind.ITERATOR:
+        repair = f"keep the iterator, and run its `initializer` in `{spelling.session}`{before}"
+    elif set_up is SetUp.MANAGED:
+        repair = f"include {initializer} in `local_init_op`, built after what it must cover"
+    elif trained_in:
+        repair = (
+            f"keep using that session, or save there and restore here with a"
+            f" `{spelling.tf}.train.Saver`; an initializer would discard the training"
+        )
+    elif initialized_at and kind is Kind.GLOBAL:
+        repair = f"move what runs at {initialized_at.seen_from(used_at)} to{before}"
+    elif set_up is SetUp.FINALIZED:
+        repair = f"build {initializer} before the graph is finalized, and run it{before}"
+    elif restored_at and kind is Kind.GLOBAL:
+        repair = (
+            f"run {spelling.run(kind.initializer)} before the restore at"
+            f" {restored_at.seen_from(used_at)}, once the whole graph is built"
+        )
     when = f"is not initialized {condition}" if condition else "is never initialized"
     return Finding(
-        "missing-local-init",
+        kind.missing_rule,
         ERROR,
-        f"{unset.subject} {when}",
+        f"{unset.subject} {when}{' in this session' if trained_in else ''}",
         used_at,
         "the input threads read it from here on" if by_input_threads else "this run needs it",
-        (unset.creation_note(), *evidence),
-        f"run {spelling.run(unset.kind.initializer)}{_before(repair_before or used_at, used_at)}",
+        (*notes, *evidence),
+        repair,
+    )
+
+
+def unused_initializer(built_at: Location | None) -> Note:
+    return Note("this builds the initializer, but this session never runs it", built_at)
+
+
+def stale_initializer(
+    unset: Unset,
+    built_at: Location | None,
+    used_at: Location | None,
+    *,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    created = unset.created_at.seen_from(built_at) if unset.created_at else "that is created"
+    return Finding(
+        "stale-initializer",
+        ERROR,
+        f"the initializer is built before {unset.subject}, so it leaves that out",
+        built_at,
+        "this covers only what exists by now",
+        (unset.creation_note(), Note("it is needed here", used_at), *evidence),
+        f"call `{unset.kind.initializer}()` after {created}, when the graph is complete, and run"
+        " that op instead",
     )
 
 
@@ -80,7 +156,7 @@ def init_after_queue_runners(
     *,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    late = f" at {initialized_at.seen_from(started_at)}" if initialized_at else ""
+    late = f"at {initialized_at.seen_from(started_at)}" if initialized_at else "to initialize it"
     return Finding(
         "init-after-queue-runners",
         ERROR,
@@ -92,8 +168,7 @@ def init_after_queue_runners(
             Note("it gets its value only here, in a race with the threads", initialized_at),
             *evidence,
         ),
-        f"initialize first: what runs{late} (`{unset.kind.initializer}`) must come before"
-        " `start_queue_runners`",
+        f"initialize first: what runs {late} must come before this start of the queue runners",
     )
 
 

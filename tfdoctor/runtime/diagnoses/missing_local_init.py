@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator, Sequence
 
 from tfdoctor.findings import Finding, Note
-from tfdoctor.findings.advice.initialization import missing_local_init
+from tfdoctor.findings.advice.initialization import SetUp, missing_init, unused_initializer
 from tfdoctor.runtime import graph, pipelines, resources, stack, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
@@ -81,28 +81,21 @@ def _word(
     repair = user_code.hoist(anchor, stack.of_op(variable), out_of_branches=anchor != used)
     callees = STARTS if by_threads else RUNS
     spelling = user_code.spell(anchor)
-    finding = missing_local_init(
+    set_up = SetUp.FINALIZED if record.graph.finalized else SetUp.PLAIN
+    return missing_init(
         resources.describe(variable),
         locate(used, callees),
         spelling,
         by_input_threads=by_threads,
         repair_before=locate(repair, callees),
+        set_up=SetUp.MANAGED if record.is_managed else set_up,
         evidence=[*evidence, *_unused_initializer(record, variable)],
     )
-    # The usual repair builds an op, which a finalized graph refuses.
-    initializer = f"`{spelling.tf}.local_variables_initializer()`"
-    if record.is_managed:
-        advice = f"include {initializer} in `local_init_op`, built after the variable"
-        return finding._replace(help=advice)
-    if record.graph.finalized:
-        advice = f"build {initializer} before the graph is finalized, and run it before this line"
-        return finding._replace(help=advice)
-    return finding
 
 
 def _unused_initializer(record: SessionRecord, variable: Op) -> Iterator[Note]:
     for op in resources.local_initializers(record.graph):
         if op._id > variable._id and record.attempted.first_run_of([op]) is None:
             built_at = locate(stack.of_op(op), ["local_variables_initializer"])
-            yield Note("this builds the initializer, but this session never runs it", built_at)
+            yield unused_initializer(built_at)
             return

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 # On an unknown object, these are taken to be the methods of data, files and loggers.
-_DATA_METHODS = frozenset(
-    [*dir(str), *dir(list), *dir(dict), *dir(set)]
-    + ["read", "readline", "readlines", "write", "flush", "astype", "reshape", "tolist", "item"]
-    + ["debug", "info", "warn", "warning", "error", "mean", "sum", "min", "max", "as_list"]
-    + ["get_shape", "set_shape", "add_summary", "add_graph", "as_default"]
-)
+_DATA_METHODS = {
+    *(*dir(str), *dir(list), *dir(dict), *dir(set)),
+    *("read", "readline", "readlines", "write", "flush", "astype", "reshape", "tolist", "item"),
+    *("debug", "info", "warn", "warning", "error", "mean", "sum", "min", "max", "as_list"),
+    *("get_shape", "set_shape", "add_summary", "add_graph", "as_default"),
+}
 
 
 class Site(NamedTuple):

@@ -91,7 +91,8 @@ class Class(Value):
                     member = forced(base.members[name])
                     return m.spread(member, lambda option: self._bind(m, option, receiver))
             elif isinstance(base, Base) and isinstance(receiver, Instance):
-                if found := base.inherited(m, receiver, name):
+                found = base.inherited(m, receiver, name)
+                if found:
                     return found
         return None
 
@@ -101,7 +102,7 @@ class Class(Value):
         if not isinstance(receiver, Instance):
             return member
         if isinstance(member, Instance) and (get := member.kind.find(m, "__get__", member)):
-            return get.call(Call(m, m.site, [receiver, self], {}))
+            return get.call(m.passing(receiver, self))
         if not isinstance(member, (Function, Wrapper)):
             return member
         if receiver.may_be_derived and isinstance(member, Function) and member.is_abstract:
@@ -153,7 +154,7 @@ class Instance(Value):
         if found := self.find(m, name):
             return found
         if not self.kind.has_unseen_base and (hook := self.kind.find(m, "__getattr__", self)):
-            return hook.call(Call(m, m.site, [Const(name)], {}))
+            return hook.call(m.passing(Const(name)))
         return self.unseen_member(name)
 
     def unseen_member(self, name: str) -> Value:
@@ -175,7 +176,7 @@ class Instance(Value):
             if isinstance(base, Class) and name in base.members:
                 member = forced(base.members[name])
                 if setter := getattr(member, "setter", None):
-                    setter.call(Call(m, m.site, [self, value], {}))
+                    setter.call(m.passing(self, value))
                     return
                 if isinstance(member, (Const, Choice)):
                     self.fields.entries.setdefault(Const(name), member)
@@ -184,7 +185,7 @@ class Instance(Value):
 
     def special(self, m: Machine, name: str, *args: Value) -> Value | None:
         method = self.kind.find(m, name, self)
-        return method.call(Call(m, m.site, args, {})) if method else None
+        return method.call(m.passing(*args)) if method else None
 
     def call(self, call: Call) -> Value:
         method = self.kind.find(call.m, "__call__", self)

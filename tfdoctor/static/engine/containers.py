@@ -195,10 +195,8 @@ class Dict(Value):
 
     @staticmethod
     def _make(m: Machine, factory: Value) -> Value:
-        from tfdoctor.static.engine.calls import Call
-
         with m.back_when(TRUE):
-            return factory.call(Call(m, m.site, (), {}))
+            return factory.call(m.passing())
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         for option in m.cases(key):

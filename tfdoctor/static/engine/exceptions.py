@@ -15,7 +15,6 @@ from tfdoctor.static.engine.calls import leaves
 from tfdoctor.static.engine.classes import Class
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Attempt, Frame
-from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.logic import FALSE, TRUE
 from tfdoctor.static.engine.values import Unknown, Value
 

@@ -110,7 +110,7 @@ def _dict_display(m: Machine, frame: Frame, node: s.DictDisplay) -> Value:
 
 def _comprehension(m: Machine, frame: Frame, node: s.Comprehension) -> Value:
     inner, site = Frame(m, frame.source, frame), m.site
-    inner.function, inner.receiver = frame.function, frame.receiver
+    inner.function, inner.receiver, inner.caller = frame.function, frame.receiver, site
     inner.collected = Dict(m) if node.kind is dict else Seq(m)
     m.execute(inner, node.body)
     m.site = site
@@ -126,21 +126,23 @@ def _collect(m: Machine, frame: Frame, node: s.Collect) -> Value:
     return NONE
 
 
-def _either(m: Machine, test: Guard, then: Callable[[], Value], other: Callable[[], Value]) -> Value:
+def _either(
+    m: Machine, test: Guard, then: Callable[[], Value], other: Callable[[], Value]
+) -> Value:
     sides = m.boolean(test)
     return m.spread(sides, lambda side: then() if constant(side) else other())
 
 
 def _logical(m: Machine, frame: Frame, node: s.Logical) -> Value:
     left = evaluate(m, frame, node.left)
-    goes_on = left.truth(m) if node.operator == "and" else -left.truth(m)
+    goes_on = m.decide(left) if node.operator == "and" else -m.decide(left)
     return _either(m, goes_on, lambda: evaluate(m, frame, node.right), lambda: m.narrow(left))
 
 
 def _conditional(m: Machine, frame: Frame, node: s.Conditional) -> Value:
     return _either(
         m,
-        evaluate(m, frame, node.test).truth(m),
+        m.decide(evaluate(m, frame, node.test)),
         lambda: evaluate(m, frame, node.then),
         lambda: evaluate(m, frame, node.otherwise),
     )

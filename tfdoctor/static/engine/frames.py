@@ -17,6 +17,7 @@ class Frame:
     """The names of a module, class body, call or comprehension, and how control left it."""
 
     function: Value | None = None
+    caller: Site | None = None
     receiver: Value | None = None  # the first argument, for `super()`
     on_yield: Block | None = None
     collected: Value = NONE  # what a comprehension has built
@@ -30,6 +31,9 @@ class Frame:
         self.declared: dict[str, Frame] = {}
         self.star_imports: list[Value] = []
         self.exists = m.path
+        self.began = m.now()
+        self.spent_before = m.budget.spent
+        self.context = m.context
         self.loops_outside = len(m.loops)
         self.loops: list[Loop] = []
         self.result: Value | None = None
@@ -94,6 +98,7 @@ class Loop:
     def __init__(self, m: Machine, site: Site) -> None:
         self.site = site
         self.began = m.now()
+        self.context = m.context
         self.depth = len(m.loops)
         self.handlers_outside = len(m.handling)
         self.entered = m.path

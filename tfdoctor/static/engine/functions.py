@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
+from tfdoctor.static.engine.budget import FruitlessCallError
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.frames import Frame
@@ -29,6 +30,8 @@ class Function(Value):
         self.scope = scope
         self.attributes: dict[str, Value] = {}
         self.defaults: dict[str, Value] = {}
+        if scope.function is not None:
+            m.inner_functions[code] = self
         if scope.function is not None or m.loops:  # there the names soon change
             for parameter in code.body.parameters:
                 self._default(m, parameter)
@@ -46,13 +49,32 @@ class Function(Value):
     def call(self, call: Call) -> Value:
         m = call.m
         depth = sum(frame.function is self for frame in m.stack)
-        if depth > 1 or len(m.stack) > MAX_CALL_DEPTH:
+        if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
             return call.unseen(self)
-        frame = Frame(m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope)
-        frame.function = self
+        frame = Frame(
+            m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope
+        )
+        frame.function, frame.caller = self, call.site
         frame.receiver = call.args[0] if call.args else None
         self._bind(frame, call)
-        return Generator(self, frame) if self.code.body.yields else self.run(m, frame)
+        if self.code.body.yields:
+            frame.spent_before = 0  # its consumer runs inside it, so it is never given up
+            return Generator(self, frame)
+        restore, alive, newest_atom = m.checkpoint(), m.alive, m.logic.newest_atom
+        try:
+            result = self.run(m, frame)
+        except FruitlessCallError as error:
+            if error.frame is not frame:
+                raise
+            restore()
+            m.budget.give_up(self.code)
+            m.reached.discard(self.code)
+            return call.unseen(self)
+        if frame.spent_before > m.budget.progress_at:
+            m.budget.charge(self.code, m.budget.spent - frame.spent_before)
+            if m.alive != alive:  # its own tests mean nothing to the caller
+                m.alive = m.logic.without_newer(m.alive, newest_atom)
+        return result
 
     def run(self, m: Machine, frame: Frame) -> Value:
         entry, site = m.path, m.site

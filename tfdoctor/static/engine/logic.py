@@ -11,11 +11,6 @@ from collections.abc import Callable, Collection
 Guard = int
 TRUE: Guard = 1
 FALSE: Guard = -1
-MAX_OPERATIONS = 400_000
-
-
-class OutOfBudgetError(Exception):
-    """Following this entry point any further would take too long."""
 
 
 class Doubt(enum.Enum):
@@ -29,7 +24,10 @@ class Doubt(enum.Enum):
 
 
 class Logic:
-    def __init__(self) -> None:
+    def __init__(self, review_budget: Callable[[], None]) -> None:
+        self.operations = 0
+        self._review_budget = review_budget
+        self._heights = [0, 0]
         # (atom, guard if false, guard if true). Newer atoms sit nearer the root, which makes
         # narrowing a path by one more test cost one node.
         self._nodes: list[tuple[int, Guard, Guard]] = [(0, 0, 0), (0, TRUE, TRUE)]
@@ -51,8 +49,9 @@ class Logic:
         key = (a, b) if a < b else (b, a)
         result = self._conjunctions.get(key)
         if result is None:
-            if len(self._conjunctions) > MAX_OPERATIONS:
-                raise OutOfBudgetError
+            self.operations += 1
+            if not self.operations % 256:
+                self._review_budget()
             atom_a, low_a, high_a = self._split(a)
             atom_b, low_b, high_b = self._split(b)
             if atom_a > atom_b:
@@ -71,6 +70,27 @@ class Logic:
 
     def overlap(self, a: Guard, b: Guard) -> bool:
         return self.both(a, b) != FALSE
+
+    def height(self, guard: Guard) -> int:
+        """How many atoms it may take to settle a guard."""
+        return self._heights[abs(guard)]
+
+    @property
+    def newest_atom(self) -> int:
+        return len(self._doubts) - 1
+
+    def without_newer(self, guard: Guard, newest: int) -> Guard:
+        """Where the guard can hold, whatever the atoms after this one."""
+        result, pending, seen = FALSE, [guard], {guard}
+        while pending and result != TRUE:
+            inner = pending.pop()
+            atom, *sides = self._split(inner)
+            if atom <= newest:
+                result = self.either(result, inner)
+            else:
+                pending += (side for side in sides if side not in seen)
+                seen.update(sides)
+        return result
 
     def assuming(self, guard: Guard, doubts: Collection[Doubt], truth: bool) -> Guard:
         """What is left of a guard once all atoms of these kinds are settled."""
@@ -111,4 +131,5 @@ class Logic:
         if guard is None:
             guard = self._unique[key] = len(self._nodes)
             self._nodes.append(key)
+            self._heights.append(1 + max(self._heights[abs(low)], self._heights[high]))
         return guard

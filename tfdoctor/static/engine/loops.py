@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax as s
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame, Loop
-from tfdoctor.static.engine.functions import Function, Generator
+from tfdoctor.static.engine.functions import Generator
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.values import Choice, Const, Unknown, Value
 
@@ -82,7 +82,7 @@ class Vigils:
 
 def _end_forever(m: Machine, frame: Frame, loop: Loop, node: s.While) -> None:
     """`while True` is left only by a jump. If none was seen, one pass may have been too few."""
-    if loop.broke != FALSE or not any(type(n) is s.Jump and n.breaks for n in _walk(node.body)):
+    if loop.broke != FALSE or not any(type(n) is s.Jump and n.breaks for n in s.walk(node.body)):
         m.rule_out(m.path)
         m.path = FALSE
     else:
@@ -122,7 +122,7 @@ def _is_data(value: Value) -> bool:
 
 def _widen(m: Machine, frame: Frame, body: list[s.Statement]) -> None:
     """Forget the constants that the body changes: the pass that runs may be any pass."""
-    for statement in _walk(body):
+    for statement in s.walk(body):
         if type(statement) is s.Assign:
             targets = statement.targets
         elif type(statement) is s.Update:
@@ -143,18 +143,3 @@ def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
         old = getattr(fields, "entries", {}).get(Const(target.name))
     if old is not None and type(old) is not Unknown and _is_data(old):
         assign(m, frame, target, Unknown())
-
-
-def _walk(body: list[s.Statement]) -> Iterator[s.Statement]:
-    for node in body:
-        yield node
-        if type(node) is s.If:
-            for _, branch in node.branches:
-                yield from _walk(branch)
-        elif type(node) is s.With:
-            yield from _walk(node.body)
-        elif type(node) is s.For or type(node) is s.While:
-            yield from _walk(node.body + node.otherwise)
-        elif type(node) is s.Try:
-            handlers = [inner for handler in node.handlers for inner in handler.body]
-            yield from _walk(node.body + handlers + node.otherwise + node.cleanup)

@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfdoctor.static.engine import expressions, statements
-from tfdoctor.static.engine.logic import FALSE, TRUE, Guard, Logic, OutOfBudgetError
+from tfdoctor.static.engine.budget import Budget
+from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard, Logic
 from tfdoctor.static.engine.values import (
     ABSENT,
     NO,
@@ -27,10 +29,10 @@ from tfdoctor.static.engine.values import (
 
 if TYPE_CHECKING:
     from tfdoctor.source.project import Project
-    from tfdoctor.static.engine.calls import Call, Site
+    from tfdoctor.source.syntax import Code
     from tfdoctor.static.engine.frames import Attempt, Frame, Loop
 
-MAX_STEPS = 150_000
+_TANGLED = 8  # atoms in a guard, beyond those of the path
 _WIDE_CHOICE = 8
 _TOO_WIDE_CHOICE = 40
 T = TypeVar("T")
@@ -55,7 +57,8 @@ class Machine:
         self.project = project
         self.library = library
         self.script = script
-        self.logic = Logic()
+        self.budget = Budget(self)
+        self.logic = Logic(self.budget.review)
         self.path: Guard = TRUE
         # Paths that raised or exited are kept apart from `path`, which so stays small.
         self.alive: Guard = TRUE
@@ -68,7 +71,8 @@ class Machine:
         self.tracked: list[Value] = []  # values that care whether they escape
         self.in_thread = False
         self.steps = 0
-        self.reached: set[object] = set()
+        self.reached: set[Code] = set()
+        self.inner_functions: dict[Code, Value] = {}
         self._clock = 0
         self._backdated = False
         self._states: dict[type, Any] = {}
@@ -88,10 +92,13 @@ class Machine:
         for listener in self._listeners[type(event)]:
             listener(event)
 
+    def passing(self, *args: Value) -> Call:
+        """A call that the running statement makes implicitly."""
+        return Call(self, self.site, args, {})
+
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > MAX_STEPS:
-            raise OutOfBudgetError
+        self.budget.review()
 
     def now(self) -> int:
         self._clock += 1
@@ -102,6 +109,30 @@ class Machine:
         """The paths that really get to this point."""
         return self.logic.both(self.path, self.alive)
 
+    def decide(self, test: Value) -> Guard:
+        """Where a test holds. One with a tangled history is taken as a new question."""
+        logic, holds = self.logic, test.truth(self)
+        if logic.height(holds) <= logic.height(self.path) + _TANGLED:
+            return holds
+        if not logic.overlap(holds, self.path):
+            return FALSE
+        return TRUE if logic.implies(self.path, holds) else logic.atom()
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that puts control back where it is now."""
+        state = self.path, self.alive, self.context, self.site, self.in_thread, self._backdated
+        lists = [
+            (each, len(each)) for each in (self.stack, self.loops, self.attempts, self.handling)
+        ]
+
+        def restore() -> None:
+            self.path, self.alive, self.context, self.site, self.in_thread, self._backdated = state
+            self.stack, self.loops, self.attempts, self.handling = (each for each, _ in lists)  # type: ignore[assignment]
+            for each, length in lists:
+                del each[length:]
+
+        return restore
+
     def abandon(self) -> None:
         """The current paths raise or exit."""
         self.bound_loops(0)
@@ -109,7 +140,10 @@ class Machine:
         self.path = FALSE
 
     def rule_out(self, paths: Guard) -> None:
-        self.alive = self.logic.both(self.alive, -paths)
+        logic = self.logic
+        # Older exits are forgotten when there are too many to be worth their cost.
+        tangled = logic.height(self.alive) > logic.height(paths) + 3 * _TANGLED
+        self.alive = -paths if tangled else logic.both(self.alive, -paths)
 
     def bound_loops(self, depth: int) -> None:
         """Note a way out of the loops from this depth on, unless only an exception leads to it."""
@@ -235,6 +269,10 @@ class Machine:
                 pending += value.held()
         self.steps += len(seen) // 8
 
+    def forget_tracked(self, site: Site) -> None:
+        """Any code at all may have run."""
+        self.escape(self.tracked, site)
+
     def current(self, role: str) -> Value | None:
         value = self.context.get(role) or self.defaults.get(role)
         return self.narrow(value) if value else None
@@ -253,12 +291,11 @@ class Machine:
     @contextmanager
     def back_when(self, path: Guard) -> Iterator[None]:
         """Run a deferred import or class body as though it had run where it stands."""
-        saved = self.path, self.alive, self.context, self.loops, self.attempts, self.handling
-        backdated, self._backdated = self._backdated, True
+        restore = self.checkpoint()
+        self._backdated = True
         self.path, self.context, self.loops, self.attempts, self.handling = path, {}, [], [], []
         yield
-        self.path, self.alive, self.context, self.loops, self.attempts, self.handling = saved
-        self._backdated = backdated
+        restore()
 
     def present_cases(self, value: Value) -> Iterator[Value]:
         """A container's item once, with the path narrowed to where it is there."""

@@ -10,7 +10,6 @@ from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
-from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.logic import TRUE
 from tfdoctor.static.engine.values import Const, Deferred, Unknown, Value, foreign
 
@@ -48,7 +47,9 @@ class Module(Value):
         frame = self.frame = Frame(m, source, None)
         frame.names.update(__name__=Const(name), __file__=Const(source.path))
         m.site = Site(frame, source.root)
+        m.budget.note_progress()  # a module is never given up half way
         m.execute(frame, source.statements)
+        m.budget.note_progress()
         return frame
 
     def load(self, m: Machine, eagerly: bool = False) -> Frame | None:
@@ -69,7 +70,7 @@ class Module(Value):
 
     def exported(self, m: Machine, name: str) -> Value | None:
         frame = self.load(m)
-        return frame and (frame.find(m, name) or frame.find_starred(m, name))
+        return (frame.find(m, name) or frame.find_starred(m, name)) if frame else None
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         inner = m.project.submodule(self.path, name)

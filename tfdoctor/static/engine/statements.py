@@ -90,7 +90,7 @@ def _if(m: Machine, frame: Frame, node: s.If) -> None:
     reachable = False
     for test, body in node.branches:
         m.path = remaining
-        holds = evaluate(m, frame, test).truth(m)
+        holds = m.decide(evaluate(m, frame, test))
         remaining = m.logic.both(m.path, -holds)
         m.path = m.logic.both(m.path, holds)
         if m.path != FALSE:
@@ -128,7 +128,7 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
         function.owner = frame.receiver if frame.is_class else None
 
     def decorated() -> Value:
-        value = defined
+        value: Value = defined
         for expression in reversed(node.decorators):
             decorator = evaluate(m, frame, expression)
             result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
@@ -149,8 +149,8 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
 
 def _is_local(frame: Frame, decorator: s.Expression) -> bool:
     """A decorator from this file may register the function here. Imported ones can wait."""
-    while type(decorator) is s.Call or type(decorator) is s.Attribute:
-        decorator = decorator.function if type(decorator) is s.Call else decorator.owner
+    while isinstance(decorator, (s.Call, s.Attribute)):
+        decorator = decorator.function if isinstance(decorator, s.Call) else decorator.owner
     return type(decorator) is s.Name and type(frame.names.get(decorator.id)) is not Deferred
 
 

@@ -27,10 +27,8 @@ from tfdoctor.static.engine.values import (
 )
 from tfdoctor.static.library.registry import MODELS, External, data, model
 
-NAMES = frozenset(
-    [*dir(builtins), "xrange", "unicode", "basestring", "long", "raw_input", "reduce", "execfile"]
-    + ["exit", "quit", "file", "display"]
-)
+_PYTHON2_NAMES = ("xrange", "unicode", "basestring", "long", "raw_input", "reduce", "execfile")
+NAMES = {*dir(builtins), *_PYTHON2_NAMES, "exit", "quit", "file", "display"}
 _MAX_RANGE = 3
 
 
@@ -46,7 +44,7 @@ def _exit(call: Call) -> None:
 
 @model("builtins.exec", "builtins.execfile")
 def _exec(call: Call) -> None:
-    call.m.escape(call.m.tracked, call.site)
+    call.m.forget_tracked(call.site)
 
 
 @model("builtins.eval", "builtins.globals", "builtins.locals", "builtins.__import__")
@@ -333,7 +331,7 @@ class Property(Descriptor):
         getter = self.getter
         if isinstance(getter, Function) and getter.is_abstract:
             return receiver.unseen_member(getter.name)
-        value = getter.call(Call(m, m.site, [receiver], {}))
+        value = getter.call(m.passing(receiver))
         if self.caches and isinstance(getter, Function):
             receiver.fields.set_item(m, Const(getter.name), value)
         return value

@@ -107,3 +107,7 @@ class External(Unknown):
 def data(call: Call, name: str = "") -> Value:
     """A call that returns mere data, and might keep or call what it is given."""
     return call.unseen(Unknown(name))
+
+
+def always(value: Value) -> Callable[[Machine], Value]:
+    return lambda m: value

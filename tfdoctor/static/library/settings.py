@@ -40,7 +40,10 @@ ATTRIBUTES["flags.FLAGS"] = lambda m: m.state(Settings)
 
 @family(r"flags\.DEFINE_\w+")
 def _define_flag(call: Call, function: str) -> Value:
-    name, default = text_of(call.get(0, "name", "flag_name")), call.get(1, "default", "default_value")
+    name, default = (
+        text_of(call.get(0, "name", "flag_name")),
+        call.get(1, "default", "default_value"),
+    )
     parsed = type(constant(default)) is str and not function.endswith(("_string", "_enum"))
     if name and not parsed:
         call.m.state(Settings).define(call.m, name, default)

@@ -166,10 +166,10 @@ class Thread(Value):
 
     def do_start(self, call: Call) -> None:
         m = call.m
-        saved = m.path, m.alive, m.context, m.loops, m.attempts, m.in_thread
+        restore = m.checkpoint()
         m.context, m.loops, m.attempts, m.in_thread = {}, [], [], True
         self.work.call(call.passing())
-        m.path, m.alive, m.context, m.loops, m.attempts, m.in_thread = saved
+        restore()
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         """Its name and its daemon flag change nothing here."""

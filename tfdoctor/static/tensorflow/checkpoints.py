@@ -10,7 +10,13 @@ from tfdoctor.static.library.registry import family, model
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Setter, default_graph, snapshot
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.scopes import Scope
-from tfdoctor.static.tensorflow.sessions import How, Provided, Session, session_argument
+from tfdoctor.static.tensorflow.sessions import (
+    OTHER_GRAPH,
+    How,
+    Provided,
+    Session,
+    session_argument,
+)
 from tfdoctor.static.tensorflow.variables import Variables, make_variable
 
 
@@ -28,7 +34,7 @@ class Saver(Value):
             if not isinstance(session, Session):
                 continue
             if session.graph is not self.graph:  # then one of the two was misjudged
-                session.may_be_initialized(m, call.site, m.path)
+                session.may_be_initialized(m, call.site, m.path, OTHER_GRAPH)
                 continue
             for variables in m.cases(self.variables):
                 session.provide(m, Provided(session, How.RESTORE, variables, m.path, call.site))

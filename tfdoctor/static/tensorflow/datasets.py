@@ -11,7 +11,7 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NONE, Const, Native, Unknown, Value, constant
 from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import TABLES, Resource, Setter, default_graph
-from tfdoctor.static.tensorflow.nodes import Node, make_op, record
+from tfdoctor.static.tensorflow.nodes import Node, make_op
 from tfdoctor.static.tensorflow.ops import trace_on
 from tfdoctor.static.tensorflow.queues import Source
 
@@ -32,7 +32,9 @@ class Dataset(Value):
 
         def transform(call: Call) -> Value:
             m.escape(call.values(), call.site)
-            return Dataset(self.finite if name in _KEEP_LENGTH else None, self.sources, self.captures)
+            return Dataset(
+                self.finite if name in _KEEP_LENGTH else None, self.sources, self.captures
+            )
 
         return Native(transform)
 
@@ -98,7 +100,7 @@ class Iterator(Source):
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "initializer":
             sources = getattr(self.dataset, "sources", NONE)
-            return Setter(Call(m, m.site, (), {}), self, True, [sources])
+            return Setter(m.passing(), self, True, [sources])
         return Unknown(name)
 
 
@@ -127,11 +129,11 @@ class Table(Resource):
     kind = Kind.TABLE
 
     def do_lookup(self, call: Call) -> Value:
-        return make_op(call.m, call.values() if "branch" in call.m.context else [self, *call.values()])
+        return make_op(call.m, [self, *call.values()])
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name in ("init", "initializer"):
-            return Setter(Call(m, m.site, (), {}), self, initializes=True)
+            return Setter(m.passing(), self, initializes=True)
         return Node()
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
+from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Const, Unknown, Value, text_of
@@ -16,6 +18,12 @@ class GFile(Unknown):
         self.site = call.site
         self.path = call.get(0, "name", "filename")
         self.mode = text_of(mode)
+
+    @property
+    def module(self) -> str:
+        """The user's own name for the `gfile` module."""
+        written = re.match(r"[\w.]*gfile(?=\.)", text(self.site.node))
+        return written[0] if written else "tf.io.gfile"
 
     def path_endings(self, m: Machine) -> list[str]:
         return [text_of(path) or getattr(path, "ending", "") for _, path in m.options(self.path)]

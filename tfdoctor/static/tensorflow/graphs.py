@@ -24,7 +24,7 @@ from tfdoctor.static.engine.values import (
     foreign,
     text_of,
 )
-from tfdoctor.static.library.registry import ATTRIBUTES, MODELS, External, model
+from tfdoctor.static.library.registry import ATTRIBUTES, MODELS, External, always, model
 from tfdoctor.static.tensorflow.nodes import Node
 
 GLOBAL, LOCAL, TRAINABLE, MODEL = (
@@ -49,9 +49,7 @@ _KEYS = {
     "LOCAL_INIT_OP": "local_init_op",
     "GLOBAL_STEP": "global_step",
 }
-ATTRIBUTES.update(
-    {f"tf.GraphKeys.{name}": lambda m, key=key: Const(key) for name, key in _KEYS.items()}  # type: ignore[misc]
-)
+ATTRIBUTES.update({f"tf.GraphKeys.{name}": always(Const(key)) for name, key in _KEYS.items()})
 
 
 class Cover(enum.IntEnum):
@@ -63,9 +61,11 @@ class Cover(enum.IntEnum):
 class Resource(Node):
     """Something in a graph that has state in each session."""
 
+    is_state = True
     kind: Kind | None = None  # set if it needs initializing
     name = ""  # as much of its start as is known
     name_is_complete = False
+    what = ""  # the library object that made it, such as "the layer"
 
     def __init__(self, call: Call, collections: Iterable[str] = (), certain: bool = True) -> None:
         super().__init__()
@@ -75,15 +75,19 @@ class Resource(Node):
         self.collections = set(collections)
         # An uncertain one may be an older variable, met again under `reuse`.
         self.certain = certain
-        self.born = call.m.now() if certain else 0
+        self.made = call.m.now()
+        self.born = self.made if certain else 0
         self.graph.resources.append(self)
+        call.m.budget.note_progress()
 
     def in_scope(self, scope: str) -> Cover:
         if not re.fullmatch(r"[\w/-]*", scope):
             return Cover.MAYBE
         if self.name.startswith(scope):
             return Cover.YES
-        return Cover.MAYBE if not self.name_is_complete and scope.startswith(self.name) else Cover.NO
+        return (
+            Cover.MAYBE if not self.name_is_complete and scope.startswith(self.name) else Cover.NO
+        )
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         return self.graph if name == "graph" else super().other_attribute(m, name)
@@ -242,7 +246,7 @@ class Graph(Value):
         items = Seq(m, self.collections.get(name or key, ()))
         if name == TABLES:
             tables = Members(m, self, TABLES)
-            items.add(m, [Setter(Call(m, m.site, (), {}), tables, True)], exact=False)
+            items.add(m, [Setter(m.passing(), tables, True)], exact=False)
         elif isinstance(key, External) or name in _KEYS.values():
             items.add(m, [Node()], exact=False)  # libraries add their own
         elif not items.items or self.is_imported:

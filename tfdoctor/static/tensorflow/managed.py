@@ -47,11 +47,11 @@ class Recipe(Value):
     """How a session is to be set up: a Scaffold, or the same arguments of a Supervisor."""
 
     def __init__(self, call: Call, init_fn_takes_scaffold: bool = True) -> None:
-        self.call = call
+        self.made_by = call
         self.init_fn_takes_scaffold = init_fn_takes_scaffold
 
     def prepare(self, call: Call, session: ManagedSession) -> None:
-        m, given = call.m, self.call
+        m, given = call.m, self.made_by
         everything = Variables(m, session.graph, GLOBAL)
         session.provide(m, Provided(session, How.MANAGED, everything, m.path, call.site))
         for init_fn in m.cases(given.get(None, "init_fn")):
@@ -100,7 +100,7 @@ class Supervisor(Value):
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "saver":
-            saver = self.recipe.call.get(None, "saver")
+            saver = self.recipe.made_by.get(None, "saver")
             return Native(inspect_only) if saver == NONE else saver
         if name in ("summary_computed", "start_standard_services"):
             return Native(inspect_only)
@@ -127,7 +127,9 @@ def _monitored_session(call: Call, name: str) -> Value:
     session = ManagedSession(call, default_graph(m))
     for recipe in m.cases(call.get(recipe_at, "scaffold", "session_creator")):
         if isinstance(recipe, Recipe) or recipe == NONE:
-            (recipe if isinstance(recipe, Recipe) else Recipe(call.passing())).prepare(call, session)
+            (recipe if isinstance(recipe, Recipe) else Recipe(call.passing())).prepare(
+                call, session
+            )
         else:
             session.lose(m, call.site)
     start_all(call, session)

@@ -20,6 +20,7 @@ _REWRITES = [
     (r"^tf\.python\.ops\.metrics(_impl)?\.", "tf.metrics."),
     (r"^tf\.python\.ops\.lookup_ops\.(?!tables_init|initialize_all)", "tf.lookup."),
     (r"^tf\.python\.data\.ops\.\w+\.", "tf.data."),
+    (r"^tf\.(python\.(data\.)?util|contrib\.framework)\.nest\.", "tf.nest."),
     (r"^tf\.python\.(summary|layers)\.\w+\.", r"tf.\1."),
     (r"^tf\.python\.(ops|framework|client|util)\.\w+\.", "tf."),
     (r"^tf\.python\.", "tf."),

@@ -40,6 +40,7 @@ class Needs:
                         reach[node] = combined
                         heapq.heappush(newest_first, (-node.order, node))
 
+        fed_lists = [key for key in fed if isinstance(key, Members)]
         follow(roots, m.path)
         while newest_first:
             node = heapq.heappop(newest_first)[1]
@@ -48,7 +49,8 @@ class Needs:
                 self.parts.setdefault(node.whole, set()).add(node)
             self.trains = self.trains or node.trains
             if isinstance(node, Resource):
-                self.resources[node] = both(guard, node.exists)
+                if not any(members.covers(node) for members in fed_lists):
+                    self.resources[node] = both(guard, node.exists)
             elif isinstance(node, Setter):
                 self.setters[node] = guard
             elif isinstance(node, Members):

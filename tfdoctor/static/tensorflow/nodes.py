@@ -24,6 +24,7 @@ class Node(Value):
     """A tensor, an op, or a TensorFlow object that has no model of its own."""
 
     trains = False
+    is_state = False  # a variable, a table, a queue or an iterator
     is_record = False  # its parts belong together: the outputs of one dequeue, read or parse
     whole: Node | None = None  # the record that it is a part of
 
@@ -156,7 +157,13 @@ def _bundle(value: Value) -> Node | None:
 
 def make_op(m: Machine, inputs: Iterable[Value], op: str = "") -> Node:
     controls = m.context.get("controls")
+    if "branch" in m.context:  # it may never run, so the state that it reads isn't needed
+        inputs = [value for value in inputs if not any(map(_is_state, leaves([value])))]
     return Node([*inputs, controls] if controls else inputs, op)
+
+
+def _is_state(value: Value) -> bool:
+    return isinstance(value, Node) and value.is_state
 
 
 def record(node: Node) -> Node:

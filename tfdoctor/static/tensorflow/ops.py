@@ -70,6 +70,18 @@ def _needs_no_value(call: Call, name: str) -> Value:
     return Node([] if "initialized" in name else lists, name)
 
 
+@model("tf.slim.clip_gradient_norms", "tf.slim.multiply_gradients")
+def _same_structure(call: Call) -> Value:
+    return call.get(0, "gradients_to_variables", "grads_and_vars")
+
+
+@family(r"tf\.nest\.\w+", rank=1)
+def _restructure(call: Call, name: str) -> Value:
+    """Each part of the result depends on only some of the input, with no telling which."""
+    call.m.escape(call.values(), call.site)
+    return Derived(name, Node())
+
+
 @model("tf.group", "tf.tuple")
 def _group(call: Call) -> Value:
     parts = [part for part in leaves(call.values()) if type(part) is not Const]
@@ -91,7 +103,8 @@ def trace_on(call: Call, function: Value, argument: Node) -> Value:
     """The same, where each parameter without a default gets a part of one argument."""
     target, bound = function, 0
     while isinstance(target, Partial):
-        target, bound = target.function, bound + len(target.args)
+        bound += len(target.args)
+        target = target.function
     wanted = 1
     if isinstance(target, Function):
         parameters = target.code.body.parameters
@@ -103,10 +116,9 @@ def trace_on(call: Call, function: Value, argument: Node) -> Value:
 @family(r"tf\.(cond|case|switch_case|while_loop|map_fn|scan|fold[lr]|slim\.smart_cond)")
 def _control_flow(call: Call, name: str) -> Value:
     operands = make_op(call.m, call.values())
-    # What is dequeued or looked up inside may never run, so it isn't needed for certain.
     with call.m.installed(branch=NONE):
         results = [
-            trace_on(call, value, operands)
+            make_op(call.m, [trace_on(call, value, operands)])
             for value in leaves(call.values())
             if isinstance(value, (Function, Partial, Instance))
         ]

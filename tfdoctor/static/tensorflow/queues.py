@@ -32,8 +32,7 @@ class Source(Resource):
     may_end = False  # it can't be told
 
     def take(self, call: Call, *also: Value) -> Node:
-        certain = "branch" not in call.m.context
-        return record(make_op(call.m, [self, *also] if certain else []))
+        return record(make_op(call.m, [self, *also]))
 
 
 class Queue(Source):

@@ -58,7 +58,9 @@ def _entering(m: Machine, **roles: Value) -> Manager:
 @model("tf.variable_scope")
 def _variable_scope(call: Call) -> Value:
     name = call.get(0, "name_or_scope")
-    reuse = asks_reuse(call) or (name != NONE and len(call.args) > 1 and call.args[1] == Const(True))
+    reuse = asks_reuse(call) or (
+        name != NONE and len(call.args) > 1 and call.args[1] == Const(True)
+    )
     return _entering(call.m, scope=current_scope(call.m).child(name, reuse))
 
 

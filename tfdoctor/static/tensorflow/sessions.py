@@ -29,6 +29,7 @@ from tfdoctor.static.tensorflow.graphs import (
     Cover,
     Graph,
     Resource,
+    Setter,
     as_graph,
     covers,
     default_graph,
@@ -36,6 +37,8 @@ from tfdoctor.static.tensorflow.graphs import (
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node
 from tfdoctor.static.tensorflow.queues import Source, upstream
+
+OTHER_GRAPH = "it is set up from what seems to be another graph"
 
 
 class How(enum.Enum):
@@ -93,13 +96,17 @@ class Session(Value):
         self.provisions: list[Provided] = []
         self.lost: Guard = FALSE  # where unseen code may have done anything with it
         self.lost_at: Site | None = None
+        self.lost_because = ""
+        self.trained: set[Resource] = set()
         self.closed: Guard = FALSE
         self.closed_at: Site | None = None
         self._needs: dict[object, Needs] = {}
         m.tracked.append(self)
+        m.budget.note_progress()
 
     def provide(self, m: Machine, provided: Provided) -> None:
         m.emit(provided)
+        m.budget.note_progress()
         self.provisions.append(provided)
 
     def ready(self, m: Machine, resource: Resource) -> Guard:
@@ -112,26 +119,33 @@ class Session(Value):
                     break
         return guard
 
-    def may_be_initialized(self, m: Machine, site: Site, guard: Guard) -> None:
-        if not any(p.how is How.UNSEEN and m.logic.implies(guard, p.guard) for p in self.provisions):
-            self.lost_at = self.lost_at or site
+    def may_be_initialized(self, m: Machine, site: Site, guard: Guard, because: str) -> None:
+        if not any(
+            p.how is How.UNSEEN and m.logic.implies(guard, p.guard) for p in self.provisions
+        ):
+            if not self.lost_at:
+                self.lost_at, self.lost_because = site, because
             self.provide(m, Provided(self, How.UNSEEN, foreign(), guard, site))
 
     def lose(self, m: Machine, site: Site) -> None:
         if not m.logic.implies(m.path, m.logic.either(self.lost, self.closed)):
             self.lost = m.logic.either(self.lost, m.path)
-            self.may_be_initialized(m, site, m.path)
+            self.may_be_initialized(m, site, m.path, "code that can't be followed gets hold of it")
 
     def do_run(self, call: Call) -> Value:
         m, fetches, feeds = call.m, call.get(0, "fetches"), call.get(1, "feed_dict")
         keys = _fed_keys(m, feeds)
         fetched = list(leaves([fetches]))
         if any(_may_initialize(call, value, bool(keys)) for value in fetched):
-            self.may_be_initialized(m, call.site, m.path)
+            self.may_be_initialized(
+                m, call.site, m.path, "it runs an op that may be an initializer"
+            )
         needs = self._walk(m, fetches, keys)
         for setter, guard in needs.setters.items():
             if setter.graph is not self.graph:  # then one of the two was misjudged
-                self.may_be_initialized(m, call.site, guard)
+                self.may_be_initialized(m, call.site, guard, OTHER_GRAPH)
+                continue
+            if _reads_its_target(m, setter, needs, keys):
                 continue
             how = How.INITIALIZER if setter.initializes else How.ASSIGNMENT
             self.provide(m, Provided(self, how, setter.targets, guard, call.site, setter.site))
@@ -147,6 +161,9 @@ class Session(Value):
             elif source.may_end:
                 _expect_end_of_input(m, Doubt.POSSIBLE)
         m.emit(ran)
+        m.budget.note_progress()
+        if needs.trains:
+            self.trained.update(needs.resources)
         return _results(m, fetches, frozenset([Fetch(m, ran)] if needs.parts else []))
 
     def _walk(self, m: Machine, fetches: Value, fed: set[Value]) -> Needs:
@@ -208,6 +225,12 @@ def _expect_end_of_input(m: Machine, doubt: Doubt) -> None:
             return
 
 
+def _reads_its_target(m: Machine, setter: Setter, needs: Needs, fed: set[Value]) -> bool:
+    """An update such as `x.assign(x + 1)` gives no first value."""
+    target = setter.targets
+    return target in needs.resources and target in Needs(m, setter.inputs, fed).resources
+
+
 def _fed_keys(m: Machine, feeds: Value) -> set[Value]:
     keys: set[Value] = set()
     for _, option in m.options(feeds):
@@ -235,7 +258,9 @@ def _may_initialize(call: Call, fetch: Value, has_feeds: bool) -> bool:
 
 def _results(m: Machine, fetches: Value, marks: frozenset[object]) -> Value:
     if isinstance(fetches, Seq):
-        results = Seq(m, [_results(m, f, marks) for f in fetches.items], fetches.exact, fetches.kind)
+        results = Seq(
+            m, [_results(m, f, marks) for f in fetches.items], fetches.exact, fetches.kind
+        )
         results.fields = fetches.fields
         return results
     if isinstance(fetches, Dict):

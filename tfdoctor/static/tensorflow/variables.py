@@ -29,7 +29,7 @@ class Assignable(Node):
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "initializer":
-            return Setter(Call(m, m.site, (), {}), self, initializes=True)
+            return Setter(m.passing(), self, initializes=True)
         return super().other_attribute(m, name)
 
     def do_assign(self, call: Call) -> Value:
@@ -43,7 +43,7 @@ class Assignable(Node):
 
 
 class Variable(Assignable, Resource):
-    what = ""  # how to speak of one that a library made
+    """One variable, or all those of one layer."""
 
 
 class Variables(Assignable, Members):

@@ -1,0 +1,67 @@
+"""A GFile is handed to `zipfile`, or to NumPy for an `.npz`."""
+
+from __future__ import annotations
+
+from tfdoctor.findings.advice.files import gfile_zip
+from tfdoctor.source.lowering import text
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Call, Called
+from tfdoctor.static.engine.values import Const, text_of
+from tfdoctor.static.places import reached_from
+from tfdoctor.static.tensorflow.gfiles import ArchiveUsed, GFile
+
+# Whether each writes. None where its `mode` decides.
+_CONSUMERS = {
+    "zipfile.ZipFile": None,
+    "zipfile.PyZipFile": None,
+    "zipfile.is_zipfile": False,
+    "numpy.savez": True,
+    "numpy.savez_compressed": True,
+    "scipy.sparse.save_npz": True,
+    "scipy.sparse.load_npz": False,
+}
+
+
+class GFileZip(Check):
+    triggers = r"ZipFile\(|is_zipfile\(|savez|_npz\(|np\.load\(|numpy\.load\(|= load\("
+
+    def listen(self) -> None:
+        self.m.listen(Called, self._called)
+        self.m.listen(ArchiveUsed, self._archive_used)
+
+    def _called(self, event: Called) -> None:
+        name, call = event
+        if name in _CONSUMERS:
+            for file in self._gfiles(call):
+                writes = _CONSUMERS[name]
+                if writes is None:
+                    mode = text_of(call.get(1, "mode", default=Const("r")))
+                    writes = (mode or file.mode or "r")[:1] != "r"
+                self._report(call, file, writes)
+        elif name == "numpy.load":
+            for file in self._gfiles(call):
+                if any(ending.endswith(".npz") for ending in file.path_endings(self.m)):
+                    self._report(call, file, False)
+
+    def _archive_used(self, event: ArchiveUsed) -> None:
+        for file in self._gfiles(event.load):
+            if not any(ending.endswith(".npy") for ending in file.path_endings(self.m)):
+                self._report(event.load, file, False)
+
+    def _gfiles(self, call: Call) -> list[GFile]:
+        options = self.m.options(call.get(0, "file", "filename"))
+        return [value for _, value in options if isinstance(value, GFile)]
+
+    def _report(self, call: Call, file: GFile, writes: bool) -> None:
+        callee = call.site.node.child_by_field_name("function") or call.site.node
+        self.findings.append(
+            gfile_zip(
+                text(callee),
+                call.site.location,
+                file.site.location,
+                writing=writes,
+                path=text_of(file.path),
+                gfile=file.module,
+                evidence=reached_from(self.m, call.site),
+            )
+        )

@@ -1,0 +1,227 @@
+"""Something is needed, by a run or by the input threads, before it has a value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tfdoctor.findings import Finding, Note
+from tfdoctor.findings.advice import initialization as advice
+from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.places import reached_from, set_up_spot
+from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, covers
+from tfdoctor.static.tensorflow.managed import ManagedSession
+from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
+from tfdoctor.static.tensorflow.threads import Started
+
+_ERROR = "FailedPreconditionError"
+
+
+class Claim:
+    """A need that nothing has met so far. What follows may yet excuse it, or explain it."""
+
+    late: Provided | None = None
+    branch: Provided | None = None  # the set-up that lacks it, when another has it
+    by_default = False  # only an option provides it
+    by_threads = False
+
+    def __init__(
+        self, m: Machine, session: Session, resource: Resource, lacking: Guard, site: Site
+    ) -> None:
+        assert resource.kind
+        self.kind = resource.kind
+        self.session = session
+        self.resource = resource
+        self.lacking = lacking
+        self.site = site
+        self.spot = set_up_spot(m, session, resource.made, site)
+        self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lacking)]
+        self.recoveries = [a for a in m.attempts if a.handler_for(_ERROR, "OpError") is not None]
+        # In these loops the first pass may skip the use, and go on to meet the need.
+        self.retries = [
+            loop
+            for loop in m.loops
+            if loop.summarized and not m.logic.implies(m.logic.both(loop.entered, m.alive), m.path)
+        ]
+
+
+class Unready(Check):
+    def listen(self) -> None:
+        self.claims: list[Claim] = []
+        self._settled: set[tuple[Session, Resource]] = set()
+        self.m.listen(Ran, self._ran)
+        self.m.listen(Started, self._started)
+        self.m.listen(Provided, self._provided)
+
+    def _ran(self, ran: Ran) -> None:
+        for resource, guard in ran.needs.resources.items():
+            self._judge(ran.session, resource, guard, ran.site, ran.needs.trains)
+
+    def _started(self, started: Started) -> None:
+        for runner in started.runners:
+            for resource, guard in runner.needs.resources.items():
+                if claim := self._judge(started.session, resource, guard, started.site, False):
+                    claim.by_threads = True
+
+    def _judge(
+        self, session: Session, resource: Resource, guard: Guard, site: Site, trains: bool
+    ) -> Claim | None:
+        m, logic = self.m, self.m.logic
+        if not resource.kind or (session, resource) in self._settled:
+            return None
+        ready = session.ready(m, resource)
+        if ready == session.exists:
+            self._settled.add((session, resource))
+        if logic.implies(guard, ready) or m.in_thread or self.expects(_ERROR):
+            return None
+        need = self.healthy(logic.both(guard, -session.closed))
+        lacking = logic.both(need, -ready)
+        if lacking == FALSE or resource.graph is not session.graph:
+            return None
+        branch, by_default = None, False
+        if lacking != need:
+            branch = self._lacking_branch(session, need, ready)
+            # With weights, the user is often meant to pass a checkpoint.
+            by_default = (trains or resource.kind is not Kind.GLOBAL) and self._lacks_by_default(
+                need, ready
+            )
+            if not branch and not by_default:
+                return None
+        self._settled.add((session, resource))
+        claim = Claim(m, session, resource, lacking, site)
+        claim.branch, claim.by_default = branch, by_default
+        self.claims.append(claim)
+        return claim
+
+    def _lacking_branch(self, session: Session, need: Guard, ready: Guard) -> Provided | None:
+        """A branch that sets the session up, omits this, and then certainly needs it."""
+        logic = self.m.logic
+        for provided in session.provisions:
+            if provided.how in (How.INITIALIZER, How.RESTORE):
+                branch = self._usual(logic.both(provided.guard, self.m.alive))
+                if not logic.overlap(branch, self._usual(ready)):
+                    spared = logic.both(branch, -self._usual(need))
+                    if not logic.implies(self._options(branch), self._options(spared)):
+                        return provided
+        return None
+
+    def _lacks_by_default(self, need: Guard, ready: Guard) -> bool:
+        assuming = self.m.logic.assuming
+        need, ready = (assuming(self._usual(g), [Doubt.SETTING], True) for g in (need, ready))
+        return need != FALSE and not self.m.logic.overlap(need, ready)
+
+    def _usual(self, guard: Guard) -> Guard:
+        logic = self.m.logic
+        calm = logic.assuming(guard, [Doubt.ACCIDENT, Doubt.POSSIBLE], False)
+        return logic.assuming(calm, [Doubt.ARGUMENT], True)
+
+    def _options(self, guard: Guard) -> Guard:
+        return self.m.logic.possibly(guard, Doubt.SETTING)
+
+    def _provided(self, provided: Provided) -> None:
+        m = self.m
+        for claim in list(self.claims):
+            if claim.session is not provided.session or not provided.covers(claim.resource):
+                continue
+            excused = any(attempt in m.handling for attempt in claim.recoveries) or any(
+                loop in m.loops for loop in claim.retries
+            )
+            if excused and not claim.by_threads:
+                self.claims.remove(claim)
+            elif not claim.late and m.logic.overlap(provided.guard, claim.lacking):
+                claim.late = provided
+
+    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
+        repairs = set()
+        for claim in self.claims:
+            if saw_the_end or not (claim.recoveries or claim.retries):
+                finding = _word(self.m, claim)
+                # One edit repairs all that share an initializer, and one move all that race.
+                shared = finding.rule == "init-after-queue-runners" or claim.kind.initializer
+                if (claim.session, shared) not in repairs:
+                    repairs.add((claim.session, shared))
+                    yield finding
+
+
+def _word(m: Machine, claim: Claim) -> Finding:
+    resource, session, late = claim.resource, claim.session, claim.late
+    unset = Unset(
+        claim.kind,
+        resource.name if resource.name_is_complete else None,
+        resource.site.location,
+        resource.what,
+    )
+    used_at, context = claim.site.location, reached_from(m, claim.site)
+    if claim.by_threads and late and late.how is not How.UNSEEN:
+        return advice.init_after_queue_runners(unset, used_at, late.site.location, evidence=context)
+    if stale := _stale_initializer(claim):
+        return advice.stale_initializer(
+            unset, stale.built_at.location if stale.built_at else None, used_at, evidence=context
+        )
+    condition, notes = _circumstances(claim)
+    custom = session.custom_local_init_at if isinstance(session, ManagedSession) else None
+    if custom:
+        notes.append(Note("`local_init_op` replaces the default one", custom.site.location))
+    donor = _trained_elsewhere(m, claim)
+    return advice.missing_init(
+        unset,
+        used_at,
+        claim.spot.spelling,
+        by_input_threads=claim.by_threads,
+        repair_before=claim.spot.site.location,
+        condition=condition,
+        set_up=SetUp.MANAGED if custom else SetUp.PLAIN,
+        restored_at=next((p.site.location for p in claim.earlier if p.how is How.RESTORE), None),
+        initialized_at=late.site.location if late and late.how is not How.UNSEEN else None,
+        trained_in=donor.site.location if donor else None,
+        evidence=[*notes, *_unused_initializer(claim), *context],
+    )
+
+
+def _circumstances(claim: Claim) -> tuple[str, list[Note]]:
+    if claim.branch:
+        place = claim.branch.site.location
+        condition = f"on the branch through {place.seen_from(claim.site.location)}"
+        return condition, [Note("this branch sets the session up without it", place)]
+    if claim.by_default:
+        return "when the options keep their defaults", []
+    if claim.late:
+        return "when the input threads start" if claim.by_threads else "before this run", []
+    elsewhere = any(provided.covers(claim.resource) for provided in claim.session.provisions)
+    return "on the way to this line" if elsewhere else "", []
+
+
+def _stale_initializer(claim: Claim) -> Provided | None:
+    resource = claim.resource
+    for provided in reversed(claim.earlier):
+        targets = provided.targets
+        if (
+            provided.how is How.INITIALIZER
+            and isinstance(targets, Members)
+            and targets.is_whole
+            and targets.key in resource.collections
+        ):
+            return provided
+    return None
+
+
+def _unused_initializer(claim: Claim) -> Iterator[Note]:
+    ran = {provided.built_at for provided in claim.session.provisions}
+    for setter in claim.session.graph.initializers:
+        if setter.site not in ran and covers(setter.targets, claim.resource) == Cover.YES:
+            yield advice.unused_initializer(setter.site.location)
+            return
+
+
+def _trained_elsewhere(m: Machine, claim: Claim) -> Session | None:
+    for other in m.tracked if claim.kind is Kind.GLOBAL else ():
+        if (
+            isinstance(other, Session)
+            and other.born < claim.session.born
+            and claim.resource in other.trained
+        ):
+            return other
+    return None

@@ -1,0 +1,68 @@
+"""Bounds the work on one entry point, and spends it where the session is.
+
+Most costly code only shuffles data: it merges settings, or parses labels. A call that runs long
+without *progress*, which is whatever the library counts as such, is given up and taken as unseen.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from tfdoctor.source.syntax import Code
+
+if TYPE_CHECKING:
+    from tfdoctor.static.engine.frames import Frame
+    from tfdoctor.static.engine.machine import Machine
+
+MAX_WORK = 200_000
+_PATIENCE = 3_000
+
+
+class OutOfBudgetError(Exception):
+    """Following this entry point any further would take too long."""
+
+
+class FruitlessCallError(Exception):
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+
+class Budget:
+    """Work is counted in expressions evaluated and in operations on guards."""
+
+    def __init__(self, m: Machine) -> None:
+        self._m = m
+        self.progress_at = 0
+        self._review_at = _PATIENCE
+        self._fruitless: Counter[Code] = Counter()
+
+    @property
+    def spent(self) -> int:
+        return self._m.steps + self._m.logic.operations
+
+    def note_progress(self) -> None:
+        self.progress_at = self.spent
+        self._review_at = min(self.progress_at + _PATIENCE, MAX_WORK)
+
+    def review(self) -> None:
+        spent = self.spent
+        if spent <= self._review_at:
+            return
+        if spent > MAX_WORK:
+            raise OutOfBudgetError
+        self._review_at = spent + _PATIENCE // 2
+        for frame in reversed(self._m.stack[1:]):
+            if frame.spent_before <= self.progress_at:
+                return
+            if spent - frame.spent_before > _PATIENCE // 2:
+                raise FruitlessCallError(frame)
+
+    def charge(self, code: Code, work: int) -> None:
+        self._fruitless[code] += work
+
+    def give_up(self, code: Code) -> None:
+        self._fruitless[code] += MAX_WORK
+
+    def allows(self, code: Code) -> bool:
+        return self._fruitless[code] < 3 * _PATIENCE

@@ -1,0 +1,128 @@
+"""Entry points: a file as a script, and each of its functions as an unseen caller may call it."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfdoctor.source import syntax
+from tfdoctor.source.file import SourceFile
+from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.classes import Class, Instance
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.functions import Function, Generator
+from tfdoctor.static.engine.logic import TRUE
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.modules import Imports
+from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
+from tfdoctor.static.relevance import Heat, steers_imports
+
+_DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
+_INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
+_FIELD_WRITE = re.compile(rb"self\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)")
+
+
+class FunctionEntry(NamedTuple):
+    definition: syntax.FunctionDefinition
+    owner: syntax.ClassDefinition | None
+
+
+def is_hot_script(source: SourceFile, heat: Heat) -> bool:
+    code = b"\n".join(n.text or b"" for n in source.root.named_children if n.type not in _INERT)
+    return (
+        heat.is_in(code)
+        or (b"main" in heat.names and b"run" in code)
+        or (steers_imports(source) and b"(" in code)
+    )
+
+
+def run_script(m: Machine, source: SourceFile) -> None:
+    m.state(Imports).module(source.path).run(m, source, "__main__")
+
+
+def function_entries(source: SourceFile, heat: Heat) -> list[FunctionEntry]:
+    """The hot ones, callers first: a function that a caller reaches needs no entry of its own."""
+    entries = list(_hot_functions(source.statements, None, heat))
+    mentions = Counter(re.findall(rb"\w+", source.code)) if len(entries) > 1 else Counter()
+    return sorted(entries, key=lambda entry: mentions[entry.definition.name.encode()] > 1)
+
+
+def _hot_functions(
+    statements: list[syntax.Statement], owner: syntax.ClassDefinition | None, heat: Heat
+) -> Iterator[FunctionEntry]:
+    for node in syntax.walk(statements):
+        if type(node) is syntax.FunctionDefinition and heat.is_in(_inside(node.code)):
+            yield FunctionEntry(node, owner)
+        elif type(node) is syntax.ClassDefinition and not owner and heat.is_in(_inside(node.code)):
+            yield from _hot_functions(node.code.body.statements, node, heat)
+
+
+def _inside(code: syntax.Code) -> bytes:
+    body = code.at.child_by_field_name("body")
+    return (body and body.text) or b""
+
+
+def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
+    frame = m.state(Imports).module(source.path).run(m, source, "imported")
+    m.path = m.alive = TRUE
+    m.site = site = Site(frame, entry.definition.at)
+    unknown_arguments = Call(m, site, (), {}, incomplete=True)
+    name = entry.definition.name
+    if entry.owner is None:
+        _call_unseen(unknown_arguments, Function(m, name, entry.definition.code, frame))
+        return
+    kind = _class_of(m, frame, entry.owner)
+    instance = Instance(m, kind)
+    instance.may_be_derived = True
+    if name != "__init__":
+        _prepare(unknown_arguments, instance, entry.owner)
+    # A property runs as it is read.
+    _call_unseen(unknown_arguments, kind.find(m, name, instance) or NONE)
+    m.escape([instance], site)
+
+
+def run_inner_functions(m: Machine, source: SourceFile, heat: Heat) -> None:
+    """Callbacks that were handed to unseen code, which may call them at any time."""
+    for code, function in list(m.inner_functions.items()):
+        if code not in m.reached and isinstance(function, Function):
+            scope = function.scope
+            if scope.source is source and heat.triggers.search(_inside(code)):
+                m.path, m.alive = scope.exists, TRUE
+                _call_unseen(Call(m, Site(scope, code.at), (), {}, incomplete=True), function)
+
+
+def _call_unseen(call: Call, function: Value) -> None:
+    m = call.m
+    m.forget_tracked(call.site)
+    with m.installed(caller=foreign()):
+        result = function.call(call)
+        if isinstance(result, Generator):
+            result.drive(m, lambda value: m.escape([value], call.site))
+    m.escape([result], call.site)
+
+
+def _class_of(m: Machine, frame: Frame, definition: syntax.ClassDefinition) -> Class:
+    named = frame.find(m, definition.name)
+    is_it = isinstance(named, Class) and named.code is definition.code
+    return named if is_it and isinstance(named, Class) else Class(m, definition, frame)
+
+
+def _prepare(call: Call, instance: Instance, definition: syntax.ClassDefinition) -> None:
+    """Construct it, then forget what any other method may have changed since."""
+    m = call.m
+    with m.installed(caller=foreign()):
+        instance.construct(call)
+        if set_up := instance.kind.find(m, "setUp", instance):
+            set_up.call(call.passing())
+    m.path = m.alive = TRUE
+    changed = {
+        field.decode()
+        for method in definition.code.body.statements
+        if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
+        for field in _FIELD_WRITE.findall(_inside(method.code))
+    }
+    for key, value in instance.fields.entries.items():
+        if value == NONE or text_of(key) in changed:
+            instance.fields.entries[key] = foreign(text_of(key) or "")

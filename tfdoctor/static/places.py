@@ -1,0 +1,94 @@
+"""Where a repair goes, and how the user spells things there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfdoctor.findings import Note
+from tfdoctor.findings.advice import Spelling
+from tfdoctor.source import syntax
+from tfdoctor.source.file import SourceFile
+from tfdoctor.static.engine.calls import Site, leaves
+from tfdoctor.static.engine.classes import Instance
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import Choice, Value, text_of
+from tfdoctor.static.tensorflow.sessions import Session
+
+
+class Spot(NamedTuple):
+    site: Site
+    spelling: Spelling
+
+
+def set_up_spot(m: Machine, session: Session, since: int, use: Site) -> Spot:
+    """The outermost place before a use, and after `since`, where the session is at hand.
+
+    Outside the loops and helpers around the use, a set-up step runs once.
+    """
+    since = max(since, session.born)
+    around = [(loop.began, loop.site, loop.context) for loop in m.loops]
+    around += [(f.began, f.caller, f.context) for f in _frames(use) if f.caller]
+    for began, site, context in sorted(around, key=lambda each: each[0]):
+        graph = context.get("graph") or m.defaults.get("graph")
+        name = name_of(site.frame, session)
+        if began > since and graph is session.graph and name:
+            return Spot(site, Spelling(tensorflow_name(site.frame.source), name))
+    return Spot(use, spelling_at(use, session))
+
+
+def spelling_at(site: Site, session: Value) -> Spelling:
+    tf = tensorflow_name(site.frame.source)
+    return Spelling(tf, name_of(site.frame, session) or f"{tf}.get_default_session()")
+
+
+def name_of(frame: Frame, wanted: Value) -> str | None:
+    """A name, or an attribute of `self`, that holds this value."""
+    scope: Frame | None = frame
+    while scope is not None:
+        for name, value in scope.names.items():
+            if _holds(value, wanted):
+                return name
+            if value is scope.receiver and isinstance(value, Instance):
+                for key, field in value.fields.entries.items():
+                    if _holds(field, wanted):
+                        return f"{name}.{text_of(key)}"
+        scope = scope.parent
+    return None
+
+
+def _holds(value: Value, wanted: Value) -> bool:
+    return value is wanted or (type(value) is Choice and any(v is wanted for v in leaves([value])))
+
+
+def tensorflow_name(source: SourceFile) -> str:
+    """What reaches the 1.x API in this file."""
+    plain = "tf"
+    for node in syntax.walk(source.statements):
+        if type(node) is syntax.Import:
+            dotted = f"{node.module}.{node.member}" if node.member else node.module
+            if dotted == "tensorflow.compat.v1":
+                return node.alias or node.member or dotted
+            if dotted in ("tensorflow", "tensorflow.compat.v2"):
+                plain = node.alias or node.member or dotted
+    alias = re.search(rf"^(\w+) *= *{plain}\.compat\.v1 *$".encode(), source.code, re.MULTILINE)
+    if alias:
+        return alias[1].decode()
+    return f"{plain}.compat.v1" if f"{plain}.compat.v1.".encode() in source.code else plain
+
+
+def reached_from(m: Machine, site: Site) -> list[Note]:
+    """For a place in another file, the line of the checked file that leads there."""
+    if site.frame.source.path != m.script:
+        for frame in _frames(site):
+            if frame.caller and frame.caller.frame.source.path == m.script:
+                return [Note("it is reached from this call", frame.caller.location)]
+    return []
+
+
+def _frames(site: Site | None) -> Iterator[Frame]:
+    while site is not None:
+        yield site.frame
+        site = site.frame.caller

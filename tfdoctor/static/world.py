@@ -1,0 +1,60 @@
+"""Everything outside the user's code, as the interpreter sees it."""
+
+from __future__ import annotations
+
+import importlib
+import os
+
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
+from tfdoctor.static.library import builtin_functions, strings
+from tfdoctor.static.library.registry import External
+from tfdoctor.static.tensorflow.graphs import Graph
+from tfdoctor.static.tensorflow.scopes import Scope
+
+
+def load_folder(name: str) -> None:
+    """Import each module of a subpackage. They register themselves, so none is listed."""
+    for entry in sorted(os.listdir(os.path.join(os.path.dirname(__file__), name))):
+        if entry.endswith(".py") and not entry.startswith(("_", ".")):
+            importlib.import_module(f"{__package__}.{name}.{entry[:-3]}")
+
+
+class _Roots(dict[str, External]):
+    """The top-level modules of one run."""
+
+
+class World:
+    def __init__(self) -> None:
+        load_folder("library")
+        load_folder("tensorflow")
+
+    def module(self, m: Machine, name: str) -> Value:
+        root, *inner = name.split(".")
+        roots = m.state(_Roots)
+        if root not in roots:
+            roots[root] = External(root)
+        value: Value = roots[root]
+        for part in inner:
+            value = value.attribute(m, part)
+        return value
+
+    def knows(self, value: Unknown) -> bool:
+        return isinstance(value, External) and value.is_code
+
+    def builtin(self, m: Machine, name: str) -> Value | None:
+        return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None
+
+    def string_method(self, string: str, name: str, call: Call) -> Value:
+        return strings.string_method(string, name, call)
+
+    def enter_unseen(self, m: Machine, manager: Unknown, body: Block) -> None:
+        """It may install any scope, and `as_default` any graph or session."""
+        roles: dict[str, Value] = {"scope": Scope("", complete=False, may_reuse=True)}
+        if manager.name == "as_default":
+            roles.update(graph=Graph(), session=foreign())
+        elif not m.current("session"):
+            roles.update(session=foreign())
+        with m.installed(**roles):
+            body(manager.part())
