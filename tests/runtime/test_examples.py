@@ -17,13 +17,18 @@ ROOT = Path(__file__).parents[2]
 CASES = {
     path.parent: tomllib.loads(path.read_text()) for path in ROOT.glob("fixtures/*/*/case.toml")
 }
-RUNNABLE = sorted(case for case, spec in CASES.items() if not spec.get("python2"))
-FAULTY = [case for case in RUNNABLE if CASES[case]["rule"] and CASES[case].get("run", True)]
 PAGES = [
     page
     for page in sorted(ROOT.glob("rules/*.md"))
     if re.search(r"^- Found by:.*\brun\b", page.read_text("utf-8"), re.MULTILINE)
 ]
+WATCHED = {page.stem for page in PAGES}
+RUNNABLE = sorted(
+    case
+    for case, spec in CASES.items()
+    if not spec.get("python2") and (not spec["rule"] or spec["rule"] in WATCHED)
+)
+FAULTY = [case for case in RUNNABLE if CASES[case]["rule"] and CASES[case].get("run", True)]
 
 
 def case_id(case):
