@@ -122,3 +122,41 @@ def test_start_up_stays_lean(imported_by, project, arguments):
     modules = imported_by("check", *arguments)
     assert "tfdoctor.static" in modules
     assert not modules & HEAVY_MODULES
+
+
+def write_notebook(path, *sources):
+    path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": s} for s in sources]}))
+
+
+def test_a_place_in_a_notebook(tfdoctor, tmp_path):
+    write_notebook(tmp_path / "a.ipynb", "%matplotlib inline", FAULTY)
+    assert "  --> a.ipynb:cell 2:4:5\n" in tfdoctor("check").stdout
+    (finding,) = json.loads(tfdoctor("check", "a.ipynb", "--output-format=json").stdout)["findings"]
+    assert (finding["cell"], finding["line"]) == (2, 4)
+
+
+def test_a_broken_cell_is_a_warning_and_status_0(tfdoctor, tmp_path):
+    write_notebook(tmp_path / "a.ipynb", CORRECT, "x = (")
+    done = tfdoctor("check")
+    warning, summary = done.stderr.splitlines()
+    assert warning.startswith("warning: a.ipynb:cell 2:1:")
+    assert (done.returncode, summary) == (0, "Checked 1 file: no faults. Skipped 1 cell.")
+
+
+@pytest.mark.parametrize("flag", ["-v", "--verbose"])
+def test_verbose_says_how_far_each_session_was_followed(tfdoctor, tmp_path, flag):
+    (tmp_path / "train.py").write_text(
+        "import tensorflow as tf, elsewhere\n"
+        "with tf.Session() as sess:\n"
+        "    sess.run(tf.constant(1))\n"
+        "with tf.Session() as sess:\n"
+        "    elsewhere.prepare(sess)\n"
+    )
+    done = tfdoctor("check", flag, "--output-format=json")
+    followed, lost, count, _ = done.stderr.splitlines()
+    assert followed == "train.py:2:6: session followed to the end"
+    where, reason = lost.rsplit(": ", 1)
+    assert where == "train.py:4:6: session lost at line 5"
+    assert reason
+    assert count == "Followed 1 of 2 sessions to the end."
+    assert (done.returncode, json.loads(done.stdout)) == (0, {"findings": []})

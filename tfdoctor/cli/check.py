@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
 from tfdoctor.report import write_findings
-from tfdoctor.report.text import one_line, place
+from tfdoctor.report.text import one_line, place, printable
 
 if TYPE_CHECKING:
-    from tfdoctor.static import CheckResult
+    from tfdoctor.findings import Problem
+    from tfdoctor.static import CheckResult, Trail
 
 OLDEST_PYTHON = (3, 10)
 
@@ -24,6 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=["."],
         metavar="PATH",
         help="files or directories (default: the current directory)",
+    )
+    parser.add_argument(
+        "-v",
+        "--verbose",
+        action="store_true",
+        help="say how far each session was followed",
     )
     options.add_output_format(parser)
     options.add_color(parser)
@@ -44,12 +51,32 @@ def execute(args: argparse.Namespace) -> int:
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
     if result.findings and args.output_format == "full":
         print(file=sys.stderr)
+    if args.verbose:
+        for trail in result.trails:
+            print(_trail_line(trail), file=sys.stderr)
+        followed = sum(trail.lost_at is None for trail in result.trails)
+        sessions = _count(len(result.trails), "session")
+        print(f"Followed {followed:,} of {sessions} to the end.", file=sys.stderr)
     for problem in result.problems:
-        print(f"error: {place(problem.location)}: {one_line(problem.message)}", file=sys.stderr)
+        level = "error" if _stops_the_check(problem) else "warning"
+        print(f"{level}: {place(problem.location)}: {one_line(problem.message)}", file=sys.stderr)
     print(_summary(result), file=sys.stderr)
     if result.findings and args.output_format == "full":
         print(f"For background, run `tfdoctor rule {result.findings[0].rule}`.", file=sys.stderr)
-    return EXIT_FINDINGS if result.findings or result.problems else EXIT_CLEAN
+    has_failed = result.findings or any(map(_stops_the_check, result.problems))
+    return EXIT_FINDINGS if has_failed else EXIT_CLEAN
+
+
+def _stops_the_check(problem: Problem) -> bool:
+    """A broken cell doesn't: tutorials leave exercises unfinished on purpose."""
+    return problem.location.cell is None
+
+
+def _trail_line(trail: Trail) -> str:
+    if trail.lost_at is None:
+        return f"{place(trail.session)}: session followed to the end"
+    where = printable(trail.lost_at.seen_from(trail.session))
+    return f"{place(trail.session)}: session lost at {where}: {one_line(trail.reason)}"
 
 
 def _summary(result: CheckResult) -> str:
@@ -60,8 +87,12 @@ def _summary(result: CheckResult) -> str:
     sentences = []
     if result.files_checked:
         sentences.append(f"Checked {_count(result.files_checked, 'file')}: {found or 'no faults'}.")
-    if result.problems:
-        sentences.append(f"Could not check {_count(len(result.problems), 'file')}.")
+    unchecked = sum(map(_stops_the_check, result.problems))
+    skipped = len(result.problems) - unchecked
+    if unchecked:
+        sentences.append(f"Could not check {_count(unchecked, 'file')}.")
+    if skipped:
+        sentences.append(f"Skipped {_count(skipped, 'cell')}.")
     if result.out_of_budget:
         entry_points = _count(result.out_of_budget, "entry point")
         sentences.append(f"Followed {entry_points} only in part: the step budget ran out.")

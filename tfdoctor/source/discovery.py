@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 
 from tfdoctor.findings import Location, Problem
-from tfdoctor.source.file import shown
+from tfdoctor.source.file import NOTEBOOK_SUFFIX, shown
 
-_SUFFIXES = (".py",)
+_SUFFIXES = (".py", NOTEBOOK_SUFFIX)
 _NOT_THE_USERS = {"__pycache__", "node_modules", "site-packages"}
 
 

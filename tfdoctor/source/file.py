@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import decode_source
 
@@ -15,13 +16,14 @@ from tfdoctor.source import lowering, syntax
 from tfdoctor.source.parsing import first_error, parse
 
 MAX_SOURCE_MB = 8
+NOTEBOOK_SUFFIX = ".ipynb"
 _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
 
 
 class UnreadableError(Exception):
-    def __init__(self, path: str, message: str) -> None:
+    def __init__(self, path: str, message: str, line: int | None = None) -> None:
         super().__init__(message)
-        self.problem = Problem(Location(shown(path)), message)
+        self.problem = Problem(Location(shown(path), line), message)
 
 
 def shown(path: str) -> str:
@@ -30,6 +32,9 @@ def shown(path: str) -> str:
 
 
 class SourceFile:
+    is_python = True  # a notebook may be in another language
+    skipped_cells: Sequence[Problem] = ()  # unlike `problems`, they leave the rest fit to check
+
     def __init__(self, path: str, code: bytes) -> None:
         self.path = path  # absolute
         self.code = code  # UTF-8, with "\n" line ends
@@ -37,14 +42,11 @@ class SourceFile:
 
     @classmethod
     def read(cls, path: str) -> SourceFile:
-        raw = read_bytes(path, MAX_SOURCE_MB)
-        if b"\0" in raw:
-            raise UnreadableError(path, "binary data or UTF-16, not Python source")
-        try:
-            return cls(path, decode_source(raw).encode())
-        except (SyntaxError, ValueError, LookupError) as error:
-            reason = f"not in its declared encoding, or UTF-8 if it declares none ({error})"
-            raise UnreadableError(path, reason) from None
+        if path.endswith(NOTEBOOK_SUFFIX):
+            from tfdoctor.source.notebook import Notebook
+
+            return Notebook.read(path)
+        return cls(path, _decode(path, read_bytes(path, MAX_SOURCE_MB)))
 
     @cached_property
     def root(self) -> Node:
@@ -79,6 +81,26 @@ class SourceFile:
         text = self.code[start : end if end >= 0 else None].decode()
         column = len(self.code[start:offset].decode(errors="ignore")) + 1
         return self.code.count(b"\n", 0, start) + 1, column, text
+
+
+def _decode(path: str, raw: bytes) -> bytes:
+    if b"\0" in raw:
+        raise UnreadableError(path, "binary data or UTF-16, not Python source")
+    # Line ends come first, as a coding line counts only among the first two lines.
+    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    try:
+        return decode_source(raw).encode()
+    except (SyntaxError, ValueError, LookupError) as error:
+        # A bad byte in those two lines comes wrapped in a SyntaxError.
+        cause = error.__context__ if isinstance(error, SyntaxError) else error
+        if not isinstance(cause, UnicodeDecodeError):
+            raise UnreadableError(path, f"its coding line is wrong ({error})") from None
+        line = raw.count(b"\n", 0, raw.find(cause.object[: cause.end]) + cause.start) + 1
+        reason = (
+            f"byte {cause.object[cause.start]:#x} is not valid {cause.encoding}: save the file as"
+            " UTF-8, or name its encoding in the first line, as in `# coding: latin-1`"
+        )
+        raise UnreadableError(path, reason, line) from None
 
 
 def read_bytes(path: str, limit_mb: int) -> bytes:

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
+import re
+
 import tree_sitter_python
 from tree_sitter import Language, Node, Parser
 
 _PARSER = Parser(Language(tree_sitter_python.language()))
+# A form feed takes up a column, but indentation is counted from after it.
+RESET_INDENT = "\f"
+_MIXED_INDENT = re.compile(rb"^\t* +\t[ \t]*", re.MULTILINE)
+_TAB_STOP = 8
 
 
 def parse(code: bytes) -> Node:
+    if b" \t" in code:
+        code = _MIXED_INDENT.sub(_tabs_first, code)
     return _PARSER.parse(code).root_node
+
+
+def _tabs_first(indent: re.Match[bytes]) -> bytes:
+    """Python takes a tab to the next stop, where the grammar adds eight. Offsets don't move."""
+    tabs, spaces = divmod(len(indent[0].expandtabs(_TAB_STOP)), _TAB_STOP)
+    return (b"\t" * tabs + b" " * spaces).rjust(len(indent[0]), RESET_INDENT.encode())
 
 
 def first_error(root: Node) -> Node | None:

@@ -49,8 +49,8 @@ class Analyzer:
         except UnreadableError as error:
             report.problems.append(error.problem)
             return report
-        report.problems += source.problems
-        report.was_checked = not source.problems
+        report.problems += [*source.problems, *source.skipped_cells]
+        report.was_checked = source.is_python and not source.problems
         if report.was_checked and (heat := self._relevance.heat(source)):
             self._check_entries(source, heat, report)
         return report
