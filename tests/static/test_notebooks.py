@@ -190,3 +190,13 @@ def test_an_offset_leads_back_to_its_cell(check_cells):
     source = SourceFile.read(os.path.abspath("a.ipynb"))
     offset = source.code.index(START.encode())
     assert source.cell_at(offset) == (4, USE, offset)
+
+
+def test_the_suffix_may_be_in_capitals(check):
+    assert places(check({"A.IPYNB": notebook(BUILD, USE)})) == [(3, 1, 1)]
+
+
+@pytest.mark.parametrize("cell", ["files = !ls", "%pylab inline\nimshow([[0]])"])
+def test_magics_do_not_lose_the_default_session(check_cells, cell):
+    result = check_cells(BUILD.replace("Session", "InteractiveSession"), cell, USE)
+    assert places(result) == [(4, 1, 1)]

@@ -26,7 +26,9 @@ def find_files(paths: Iterable[str]) -> tuple[list[str], list[Problem]]:
             continue
         for folder, subfolders, names in os.walk(path, onerror=unlistable):
             subfolders[:] = sorted(name for name in subfolders if not _is_skipped(folder, name))
-            files += (os.path.join(folder, n) for n in sorted(names) if n.endswith(_SUFFIXES))
+            files += (
+                os.path.join(folder, n) for n in sorted(names) if n.lower().endswith(_SUFFIXES)
+            )
     return list(dict.fromkeys(files)), problems
 
 

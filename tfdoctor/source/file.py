@@ -42,7 +42,7 @@ class SourceFile:
 
     @classmethod
     def read(cls, path: str) -> SourceFile:
-        if path.endswith(NOTEBOOK_SUFFIX):
+        if path.lower().endswith(NOTEBOOK_SUFFIX):
             from tfdoctor.source.notebook import Notebook
 
             return Notebook.read(path)

@@ -7,7 +7,7 @@ import re
 from tfdoctor.source.parsing import RESET_INDENT
 
 ANYTHING_MAY_HAPPEN = 'exec("")'
-UNKNOWN_VALUE = "get_ipython()"
+UNKNOWN_VALUE = "get_ipython"  # not a call, which could reach the default session
 
 _RUNS_ITS_ARGUMENT = ("time", "timeit", "prun")
 _RUNS_ITS_CELL = (*_RUNS_ITS_ARGUMENT, "capture")
@@ -76,6 +76,8 @@ def _translate(magic: re.Match[str]) -> tuple[str, int]:
         return lead + magic.string[magic.end("head") : end], end
     if name in _RUNS_OTHER_CODE or (name == "time" and magic["argument"].startswith("%run")):
         code = ANYTHING_MAY_HAPPEN
+    elif name == "pylab":
+        code = "from pylab import *"
     else:
         code = target + UNKNOWN_VALUE if target else "pass"
     return indent + code + "\n" * magic[0].count("\n"), magic.end()
