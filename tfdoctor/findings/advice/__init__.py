@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tfdoctor.findings import Location
+
 
 class Spelling(NamedTuple):
     """The user's own names, at the line where a repair goes."""
@@ -13,3 +15,11 @@ class Spelling(NamedTuple):
 
     def run(self, function: str) -> str:
         return f"`{self.session}.run({self.tf}.{function}())`"
+
+
+def before(place: Location | None, seen_from: Location | None) -> str:
+    return f" before {place.seen_from(seen_from)}" if place else " before its first use"
+
+
+def near(place: Location | None, seen_from: Location | None) -> str:
+    return f" at {place.seen_from(seen_from)}" if place else ""

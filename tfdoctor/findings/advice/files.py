@@ -44,3 +44,21 @@ def gfile_zip(
         (*opened, *evidence, Note(risk)),
         f"use the built-in `open` for a local path; if the path may be remote, {remote}",
     )
+
+
+def gfile_text_mode(
+    opened_at: Location | None, used_at: Location | None, *, evidence: Sequence[Note] = ()
+) -> Finding:
+    return Finding(
+        "gfile-text-mode",
+        ERROR,
+        "binary data is read through a GFile in text mode",
+        opened_at,
+        'the mode is "r", which is also the default',
+        (
+            Note("bytes are needed here", used_at),
+            Note("on Python 3 the read decodes them as UTF-8, so it fails or returns a `str`"),
+            *evidence,
+        ),
+        'open it with the mode `"rb"`',
+    )

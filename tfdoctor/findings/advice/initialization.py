@@ -6,7 +6,7 @@ import enum
 from typing import NamedTuple, Sequence
 
 from tfdoctor.findings import ERROR, Finding, Location, Note
-from tfdoctor.findings.advice import Spelling
+from tfdoctor.findings.advice import Spelling, before, near
 
 
 class Kind(enum.Enum):
@@ -84,9 +84,9 @@ def missing_init(
     """
     kind = unset.kind
     notes = [unset.creation_note()]
-    before = _before(repair_before or used_at, used_at)
+    where = before(repair_before or used_at, used_at)
     initializer = f"`{spelling.tf}.{kind.initializer}()`"
-    repair = f"run {spelling.run(kind.initializer)}{before}"
+    repair = f"run {spelling.run(kind.initializer)}{where}"
     if restored_at and (kind.is_local or kind is Kind.GLOBAL):
         why = "a checkpoint holds no local variables" if kind.is_local else "this restore omits it"
         notes.append(Note(why, restored_at))
@@ -96,7 +96,7 @@ def missing_init(
         notes.append(Note("it was trained in this session, which shares no values", trained_in))
 
     if kind is Kind.ITERATOR:
-        repair = f"keep the iterator, and run its `initializer` in `{spelling.session}`{before}"
+        repair = f"keep the iterator, and run its `initializer` in `{spelling.session}`{where}"
     elif set_up is SetUp.MANAGED:
         repair = f"include {initializer} in `local_init_op`, built after what it must cover"
     elif trained_in:
@@ -105,9 +105,9 @@ def missing_init(
             f" `{spelling.tf}.train.Saver`; an initializer would discard the training"
         )
     elif initialized_at and kind is Kind.GLOBAL:
-        repair = f"move what runs at {initialized_at.seen_from(used_at)} to{before}"
+        repair = f"move what runs at {initialized_at.seen_from(used_at)} to{where}"
     elif set_up is SetUp.FINALIZED:
-        repair = f"build {initializer} before the graph is finalized, and run it{before}"
+        repair = f"build {initializer} before the graph is finalized, and run it{where}"
     elif restored_at and kind is Kind.GLOBAL:
         repair = (
             f"run {spelling.run(kind.initializer)} before the restore at"
@@ -172,5 +172,15 @@ def init_after_queue_runners(
     )
 
 
-def _before(place: Location | None, seen_from: Location | None) -> str:
-    return f" before {place.seen_from(seen_from)}" if place else " before its first use"
+def init_after_restore(
+    initialized_at: Location | None, restored_at: Location | None, *, evidence: Sequence[Note] = ()
+) -> Finding:
+    return Finding(
+        "init-after-restore",
+        ERROR,
+        "the global initializer overwrites the weights that were just restored",
+        initialized_at,
+        "this resets every variable to its initial value",
+        (Note("they are restored here; TensorFlow raises no error", restored_at), *evidence),
+        f"run the initializer before the restore{near(restored_at, initialized_at)}",
+    )

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tfdoctor.findings import Finding
-from tfdoctor.static.engine.logic import Doubt, Guard
+from tfdoctor.static.engine.frames import Loop
+from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.verdicts import calm
 
 MAKES_A_SESSION = r"Session ?\(|Supervisor ?\(|test_session\(|cached_session\(|self\.session\("
 
@@ -30,14 +32,19 @@ class Check:
 
     def healthy(self, guard: Guard) -> Guard:
         """The part of a guard that gets here with no exception on the way."""
-        logic = self.m.logic
-        if self.m.handling:  # what a handler does is judged on its own terms
-            return logic.both(guard, self.m.here)
-        return logic.assuming(logic.both(guard, self.m.here), _EXCEPTIONS, False)
+        m = self.m
+        reached = m.logic.both(guard, m.here)
+        return reached if m.handling else calm(m, reached)  # a handler is judged on its own terms
 
-    def expects(self, error: str) -> bool:
-        """Whether the running code is set to catch just this error, as probes and tests are."""
-        return any(names & {error, "*"} for each in self.m.attempts for names in each.catches)
+    def expects(self, *errors: str) -> bool:
+        """Whether the running code is set to catch just such an error, as probes and tests are."""
+        return any(names & {*errors, "*"} for each in self.m.attempts for names in each.catches)
 
-
-_EXCEPTIONS = (Doubt.ACCIDENT, Doubt.POSSIBLE)
+    def retries(self) -> list[Loop]:
+        """The loops whose first pass may skip the running code, and go on to prepare for it."""
+        m = self.m
+        return [
+            loop
+            for loop in m.loops
+            if loop.summarized and not m.logic.implies(m.logic.both(loop.entered, m.alive), m.path)
+        ]

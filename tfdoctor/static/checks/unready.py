@@ -9,13 +9,14 @@ from tfdoctor.findings.advice import initialization as advice
 from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
-from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.places import reached_from, set_up_spot
 from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.tensorflow.threads import Started
+from tfdoctor.static.verdicts import Lack, find_lack
 
 _ERROR = "FailedPreconditionError"
 
@@ -24,28 +25,22 @@ class Claim:
     """A need that nothing has met so far. What follows may yet excuse it, or explain it."""
 
     late: Provided | None = None
-    branch: Provided | None = None  # the set-up that lacks it, when another has it
-    by_default = False  # only an option provides it
     by_threads = False
 
     def __init__(
-        self, m: Machine, session: Session, resource: Resource, lacking: Guard, site: Site
+        self, check: Check, session: Session, resource: Resource, lack: Lack, site: Site
     ) -> None:
         assert resource.kind
+        m = check.m
         self.kind = resource.kind
         self.session = session
         self.resource = resource
-        self.lacking = lacking
+        self.lack = lack
         self.site = site
         self.spot = set_up_spot(m, session, resource.made, site)
-        self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lacking)]
+        self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lack.guard)]
         self.recoveries = [a for a in m.attempts if a.handler_for(_ERROR, "OpError") is not None]
-        # In these loops the first pass may skip the use, and go on to meet the need.
-        self.retries = [
-            loop
-            for loop in m.loops
-            if loop.summarized and not m.logic.implies(m.logic.both(loop.entered, m.alive), m.path)
-        ]
+        self.retries = check.retries()
 
 
 class Unready(Check):
@@ -78,48 +73,15 @@ class Unready(Check):
         if logic.implies(guard, ready) or m.in_thread or self.expects(_ERROR):
             return None
         need = self.healthy(logic.both(guard, -session.closed))
-        lacking = logic.both(need, -ready)
-        if lacking == FALSE or resource.graph is not session.graph:
+        # Where only an option restores the weights, the user is meant to pass it, or to train.
+        lack = find_lack(
+            m, session, need, ready, defaults_count=trains or resource.kind is not Kind.GLOBAL
+        )
+        if not lack or resource.graph is not session.graph:
             return None
-        branch, by_default = None, False
-        if lacking != need:
-            branch = self._lacking_branch(session, need, ready)
-            # With weights, the user is often meant to pass a checkpoint.
-            by_default = (trains or resource.kind is not Kind.GLOBAL) and self._lacks_by_default(
-                need, ready
-            )
-            if not branch and not by_default:
-                return None
         self._settled.add((session, resource))
-        claim = Claim(m, session, resource, lacking, site)
-        claim.branch, claim.by_default = branch, by_default
-        self.claims.append(claim)
-        return claim
-
-    def _lacking_branch(self, session: Session, need: Guard, ready: Guard) -> Provided | None:
-        """A branch that sets the session up, omits this, and then certainly needs it."""
-        logic = self.m.logic
-        for provided in session.provisions:
-            if provided.how in (How.INITIALIZER, How.RESTORE):
-                branch = self._usual(logic.both(provided.guard, self.m.alive))
-                if not logic.overlap(branch, self._usual(ready)):
-                    spared = logic.both(branch, -self._usual(need))
-                    if not logic.implies(self._options(branch), self._options(spared)):
-                        return provided
-        return None
-
-    def _lacks_by_default(self, need: Guard, ready: Guard) -> bool:
-        assuming = self.m.logic.assuming
-        need, ready = (assuming(self._usual(g), [Doubt.SETTING], True) for g in (need, ready))
-        return need != FALSE and not self.m.logic.overlap(need, ready)
-
-    def _usual(self, guard: Guard) -> Guard:
-        logic = self.m.logic
-        calm = logic.assuming(guard, [Doubt.ACCIDENT, Doubt.POSSIBLE], False)
-        return logic.assuming(calm, [Doubt.ARGUMENT], True)
-
-    def _options(self, guard: Guard) -> Guard:
-        return self.m.logic.possibly(guard, Doubt.SETTING)
+        self.claims.append(Claim(self, session, resource, lack, site))
+        return self.claims[-1]
 
     def _provided(self, provided: Provided) -> None:
         m = self.m
@@ -131,7 +93,7 @@ class Unready(Check):
             )
             if excused and not claim.by_threads:
                 self.claims.remove(claim)
-            elif not claim.late and m.logic.overlap(provided.guard, claim.lacking):
+            elif not claim.late and m.logic.overlap(provided.guard, claim.lack.guard):
                 claim.late = provided
 
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
@@ -182,12 +144,8 @@ def _word(m: Machine, claim: Claim) -> Finding:
 
 
 def _circumstances(claim: Claim) -> tuple[str, list[Note]]:
-    if claim.branch:
-        place = claim.branch.site.location
-        condition = f"on the branch through {place.seen_from(claim.site.location)}"
-        return condition, [Note("this branch sets the session up without it", place)]
-    if claim.by_default:
-        return "when the options keep their defaults", []
+    if condition := claim.lack.condition(claim.site.location):
+        return condition, claim.lack.notes()
     if claim.late:
         return "when the input threads start" if claim.by_threads else "before this run", []
     elsewhere = any(provided.covers(claim.resource) for provided in claim.session.provisions)

@@ -9,7 +9,7 @@ from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Const, Unknown, Value, text_of
-from tfdoctor.static.library.registry import data, model
+from tfdoctor.static.library.registry import External, data, model
 
 
 class GFile(Unknown):
@@ -32,14 +32,19 @@ class GFile(Unknown):
         body(self)
 
     def do_read(self, call: Call) -> Value:
-        return Contents(self, call.site)
+        call.m.emit(Read(self, call.site))
+        return Contents(self)
+
+
+class Read(NamedTuple):
+    file: GFile
+    site: Site
 
 
 class Contents(Unknown):
-    def __init__(self, file: GFile, read_at: Site) -> None:
+    def __init__(self, file: GFile) -> None:
         super().__init__()
         self.file = file
-        self.read_at = read_at
 
 
 class ArchiveUsed(NamedTuple):
@@ -79,3 +84,8 @@ def _open(call: Call) -> Value:
 def _load(call: Call) -> Value:
     data(call)
     return Loaded(call)
+
+
+@model("codecs.getreader")
+def _get_reader(call: Call) -> Value:
+    return External("codecs.StreamReader")

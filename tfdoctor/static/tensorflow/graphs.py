@@ -65,6 +65,7 @@ class Resource(Node):
     kind: Kind | None = None  # set if it needs initializing
     name = ""  # as much of its start as is known
     name_is_complete = False
+    initial_value: Node | None = None
     what = ""  # the library object that made it, such as "the layer"
 
     def __init__(self, call: Call, collections: Iterable[str] = (), certain: bool = True) -> None:

@@ -19,6 +19,7 @@ class Needs:
         self.resources: dict[Resource, Guard] = {}
         self.setters: dict[Setter, Guard] = {}
         self.parts: dict[Node, set[Node]] = {}  # of each record, the outputs that are used
+        self.notable: dict[Node, Guard] = {}
         self.trains = False
         self._walk(m, graph_values(fetches), fed)
 
@@ -47,6 +48,8 @@ class Needs:
             guard = reach[node]
             if node.whole:
                 self.parts.setdefault(node.whole, set()).add(node)
+            if node.is_notable:
+                self.notable[node] = guard
             self.trains = self.trains or node.trains
             if isinstance(node, Resource):
                 if not any(members.covers(node) for members in fed_lists):

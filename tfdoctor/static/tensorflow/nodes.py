@@ -25,6 +25,8 @@ class Node(Value):
 
     trains = False
     is_state = False  # a variable, a table, a queue or an iterator
+    is_notable = False  # a run lists it among its needs
+    was_run = False  # kept up for notable ones
     is_record = False  # its parts belong together: the outputs of one dequeue, read or parse
     whole: Node | None = None  # the record that it is a part of
 

@@ -36,6 +36,8 @@ class Source(Resource):
 
 
 class Queue(Source):
+    is_shared = False  # with other processes
+
     def __init__(self, call: Call) -> None:
         super().__init__(call)
         self.runners: list[Runner] = []
@@ -48,6 +50,7 @@ class Queue(Source):
 
     def do_enqueue(self, call: Call) -> Value:
         self.enqueues.append(make_op(call.m, call.values()))
+        self.enqueues[-1].is_notable = True
         return self.enqueues[-1]
 
     do_enqueue_many = do_enqueue
@@ -62,9 +65,11 @@ class Queue(Source):
         return Node()
 
     @property
-    def is_filled_by_hand(self) -> bool:
+    def needs_runners(self) -> bool:
+        """Whether it has runners, and nothing else fills it."""
         owned = {op for runner in self.runners for op in leaves([runner.enqueues])}
-        return any(op not in owned for op in self.enqueues)
+        by_hand = any(op.was_run or op not in owned for op in self.enqueues)
+        return bool(self.runners) and not by_hand and not self.is_shared
 
 
 class Startable(Node):
@@ -79,9 +84,14 @@ class Runner(Startable, Resource):
         super().__init__(call, [RUNNERS] if collected else [])
         self.enqueues = enqueues
         self.needs = Needs(call.m, [enqueues])
-        for target in leaves([queue]):
-            if isinstance(target, Queue):
-                target.runners.append(self)
+        self.queues = [target for target in leaves([queue]) if isinstance(target, Queue)]
+        for target in self.queues:
+            target.runners.append(self)
+
+    @property
+    def is_endless(self) -> bool:
+        sources = [*self.queues, *(r for r in self.needs.resources if isinstance(r, Source))]
+        return not any(source.may_end or source.ends != FALSE for source in sources)
 
 
 class Runners(Startable, Members):
@@ -215,7 +225,7 @@ MODELS["tf.slim.prefetch_queue"] = lambda call: _filled(call, call.get(0, "tenso
 @model("tf.FIFOQueue", "tf.PaddingFIFOQueue", "tf.PriorityQueue")
 def _queue(call: Call) -> Value:
     queue = Queue(call)
-    queue.may_end = "shared_name" in call.keywords
+    queue.may_end = queue.is_shared = "shared_name" in call.keywords
     return queue
 
 

@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.functions import Wrapper
+from tfdoctor.static.engine.functions import Partial, Wrapper
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.engine.values import NONE, Block, Const, Manager, Unknown, Value, text_of
+from tfdoctor.static.engine.values import (
+    NONE,
+    Block,
+    Const,
+    Manager,
+    Unknown,
+    Value,
+    foreign,
+    text_of,
+)
 from tfdoctor.static.library.registry import MODELS, model
 from tfdoctor.static.tensorflow.graphs import default_graph
 
@@ -76,9 +85,34 @@ def _name_scope(call: Call) -> Value:
 
 @model("tf.slim.arg_scope")
 def _arg_scope(call: Call) -> Value:
+    m = call.m
+    roles: dict[str, Value] = {
+        "arg_scope": Partial(m.context.get("arg_scope", NONE), call.args, **call.keywords)
+    }
     if "reuse" in call.keywords and asks_reuse(call):
-        return _entering(call.m, scope=current_scope(call.m).child(Const(""), True))
-    return _entering(call.m)
+        roles["scope"] = current_scope(m).child(Const(""), True)
+    return _entering(m, **roles)
+
+
+def scoped_arguments(m: Machine) -> set[str]:
+    """The keywords that the enclosing `arg_scope` blocks may pass to a layer."""
+    names: set[str] = set()
+    scope = m.context.get("arg_scope")
+    while isinstance(scope, Partial):
+        names.update(scope.keywords)
+        scope = scope.function
+    return names
+
+
+@model("tf.slim.add_arg_scope")
+def _add_arg_scope(call: Call) -> Value:
+    def apply(inner: Call) -> Value:
+        scoped = {name: foreign(name) for name in scoped_arguments(inner.m)}
+        keywords = {**scoped, **inner.keywords}
+        return function.call(Call(inner.m, inner.site, inner.args, keywords, inner.incomplete))
+
+    function = call.get(0, "func")
+    return Wrapper(apply, function)
 
 
 @model("tf.make_template")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tfdoctor.source.lowering import text
-from tfdoctor.static.engine.calls import Call, Site, leaves
+from tfdoctor.static.engine.calls import Call, Site, combine, leaves
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
 from tfdoctor.static.engine.machine import Machine
@@ -58,6 +58,7 @@ class Provided(NamedTuple):
     guard: Guard
     site: Site
     built_at: Site | None = None
+    time: int = 0
 
     def covers(self, resource: Resource) -> Cover:
         return covers(self.targets, resource)
@@ -82,6 +83,7 @@ class Fetch:
         self.loop = m.loops[-1] if m.loops else None
         self.provisions_before = len(ran.session.provisions)
         self.guard = m.path
+        self.time = m.now()
 
 
 class Session(Value):
@@ -105,9 +107,15 @@ class Session(Value):
         m.budget.note_progress()
 
     def provide(self, m: Machine, provided: Provided) -> None:
+        provided = provided._replace(time=m.now())
         m.emit(provided)
         m.budget.note_progress()
         self.provisions.append(provided)
+
+    @property
+    def provided_at(self) -> int:
+        """When it was last given an initializer or a checkpoint."""
+        return max((p.time for p in self.provisions if p.how is not How.ASSIGNMENT), default=0)
 
     def ready(self, m: Machine, resource: Resource) -> Guard:
         """Where the resource has, or may have, a value."""
@@ -152,6 +160,12 @@ class Session(Value):
         # A feed that can't be told may stand in for whatever comes out of a queue.
         cut_is_known = all(isinstance(key, Node) for key in keys)
         sources = upstream(m, needs) if cut_is_known else {}
+        if cut_is_known and (initial_values := _initial_values(needs)):
+            sources.update(upstream(m, Needs(m, initial_values, keys)))
+        for node in needs.notable:
+            node.was_run = True
+        fed = [value for value in leaves([feeds]) if isinstance(value, Unknown)]
+        combine(m, frozenset().union(*(value.marks for value in fed)), call.site)
         ran = Ran(self, needs, sources, call.site, fetches, feeds)
         if not cut_is_known or any(isinstance(value, Unknown) for value in fetched):
             _expect_end_of_input(m, Doubt.POSSIBLE)
@@ -223,6 +237,16 @@ def _expect_end_of_input(m: Machine, doubt: Doubt) -> None:
             if attempt.doubts[index] is not Doubt.DATA:
                 attempt.doubts[index] = doubt
             return
+
+
+def _initial_values(needs: Needs) -> list[Node]:
+    return [
+        resource.initial_value
+        for setter in needs.setters
+        if setter.initializes
+        for resource in setter.graph.resources
+        if resource.initial_value and covers(setter.targets, resource) == Cover.YES
+    ]
 
 
 def _reads_its_target(m: Machine, setter: Setter, needs: Needs, fed: set[Value]) -> bool:

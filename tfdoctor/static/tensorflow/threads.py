@@ -25,6 +25,7 @@ class Started(NamedTuple):
     coordinator: Value
     guard: Guard
     site: Site
+    time: int
 
     @property
     def runners(self) -> list[Runner]:
@@ -126,7 +127,7 @@ def _announce(m: Machine, started: Started) -> None:
 def start(call: Call, session: Value, selection: Value, coordinator: Value, now: bool) -> Value:
     if not isinstance(session, Session):
         return Unknown()
-    started = Started(session, selection, coordinator, call.m.path, call.site)
+    started = Started(session, selection, coordinator, call.m.path, call.site, call.m.now())
     if now:
         _announce(call.m, started)
     return Threads(coordinator, None if now else started)

@@ -100,7 +100,10 @@ def _variable(call: Call) -> Value:
         scope = Scope("", complete=False)
     named = scope.child(Const("Variable") if name == NONE else name, suffix="")
     named.may_reuse, named.complete = False, named.complete and name != NONE
-    return _declared(call, named, call.get(2, "collections"), call.get(1, "trainable"))
+    variable = _declared(call, named, call.get(2, "collections"), call.get(1, "trainable"))
+    if isinstance(initial_value := call.get(0, "initial_value"), Node) and initial_value.inputs:
+        variable.initial_value = initial_value
+    return variable
 
 
 def _shared(call: Call, collections: Value) -> Value:

@@ -1,0 +1,87 @@
+"""The input threads are joined with no stop request, or stopped after their session closed."""
+
+from __future__ import annotations
+
+from tfdoctor.findings.advice import input_threads as advice
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.places import name_of, reached_from
+from tfdoctor.static.tensorflow.sessions import Ran
+from tfdoctor.static.tensorflow.threads import Coordinator, Joined, Started, StopRequested
+from tfdoctor.static.verdicts import calm
+
+
+class Shutdown(Check):
+    def listen(self) -> None:
+        self._branches: set[Guard] = set()  # where the program has run something, outside loops
+        self._stops_in_loops: set[Coordinator] = set()
+        self.m.listen(Ran, self._ran)
+        self.m.listen(Joined, self._joined)
+        self.m.listen(StopRequested, self._stop_requested)
+
+    def _ran(self, ran: Ran) -> None:
+        m = self.m
+        if ran.sources:
+            self._branches.add(m.loops[0].entered if m.loops else m.path)
+
+    def _joined(self, joined: Joined) -> None:
+        m, coordinator = self.m, joined.coordinator
+        if m.in_thread or m.handling:
+            return
+        for started in coordinator.starts:
+            if started.runners and self._waits_forever(coordinator, started):
+                self.findings.append(
+                    advice.join_without_stop(
+                        joined.site.location,
+                        started.site.location,
+                        name_of(joined.site.frame, coordinator) or "coord",
+                        stops_elsewhere=coordinator.stop_requested != FALSE,
+                        evidence=reached_from(m, joined.site),
+                    )
+                )
+                return
+
+    def _waits_forever(self, coordinator: Coordinator, started: Started) -> bool:
+        m, logic = self.m, self.m.logic
+        # A closed session makes the threads fail, which is a stop too.
+        ended = logic.either(coordinator.seen_stopped, started.session.closed)
+        waiting = logic.both(logic.both(m.here, started.guard), -ended)
+        stopped = logic.both(m.here, coordinator.stop_requested)
+        stopped = logic.assuming(stopped, (Doubt.ACCIDENT,), False)
+        branches = [m.path, *(() if coordinator in self._stops_in_loops else self._branches)]
+        for branch in branches:
+            if not logic.implies(logic.both(branch, m.alive), m.path):
+                continue
+            with_options = logic.possibly(calm(m, logic.both(waiting, branch)), Doubt.SETTING)
+            saved = logic.possibly(logic.both(stopped, branch), Doubt.SETTING)
+            if not logic.implies(with_options, saved):
+                return True
+        return False
+
+    def _stop_requested(self, request: StopRequested) -> None:
+        m, coordinator = self.m, request.coordinator
+        if m.loops or m.in_thread:
+            self._stops_in_loops.add(coordinator)
+        if m.in_thread or m.handling:
+            return
+        for started in coordinator.starts:
+            session, runners = started.session, started.runners
+            running = self.healthy(m.logic.both(started.guard, -coordinator.seen_stopped))
+            if (
+                session.closed_at
+                and running != FALSE
+                and m.logic.implies(running, calm(m, session.closed))
+                and not m.logic.overlap(running, calm(m, coordinator.stop_requested))
+                and runners
+                and all(runner.is_endless for runner in runners)
+            ):
+                self.findings.append(
+                    advice.close_before_stop(
+                        request.site.location,
+                        session.closed_at.location,
+                        started.site.location,
+                        by_block=session.closed_at.node.type == "with_item",
+                        evidence=reached_from(m, request.site),
+                    )
+                )
+                return

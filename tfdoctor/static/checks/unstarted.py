@@ -1,0 +1,81 @@
+"""A run waits on a queue that no thread fills."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tfdoctor.findings import Finding
+from tfdoctor.findings.advice import input_threads as advice
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.frames import Loop
+from tfdoctor.static.engine.logic import Guard
+from tfdoctor.static.places import reached_from, set_up_spot
+from tfdoctor.static.tensorflow.graphs import RUNNERS, covers
+from tfdoctor.static.tensorflow.queues import Queue
+from tfdoctor.static.tensorflow.sessions import Ran, Session
+from tfdoctor.static.tensorflow.threads import Started
+from tfdoctor.static.verdicts import Lack, find_lack
+
+
+class _Wait(NamedTuple):
+    finding: Finding
+    retries: list[Loop]
+
+
+class Unstarted(Check):
+    def listen(self) -> None:
+        self._starts: dict[Session, list[Started]] = {}
+        self._waits: dict[Session, _Wait] = {}
+        self.m.listen(Started, self._started)
+        self.m.listen(Ran, self._ran)
+
+    def _started(self, started: Started) -> None:
+        self._starts.setdefault(started.session, []).append(started)
+        wait = self._waits.get(started.session)
+        if wait and any(loop in self.m.loops for loop in wait.retries):
+            del self._waits[started.session]
+
+    def _ran(self, ran: Ran) -> None:
+        m, session = self.m, ran.session
+        if session in self._waits or m.in_thread or self.expects("DeadlineExceededError"):
+            return
+        for queue, guard in ran.sources.items():
+            if isinstance(queue, Queue) and queue.graph is session.graph and queue.needs_runners:
+                running = self._running(session, queue)
+                if not m.logic.implies(guard, running):
+                    need = self.healthy(m.logic.both(guard, -session.closed))
+                    if lack := find_lack(m, session, need, running):
+                        self._waits[session] = _Wait(self._word(ran, queue, lack), self.retries())
+                        return
+
+    def _running(self, session: Session, queue: Queue) -> Guard:
+        guard = session.lost
+        for started in self._starts.get(session, ()):
+            if any(covers(started.selection, runner) for runner in queue.runners):
+                guard = self.m.logic.either(guard, started.guard)
+        return guard
+
+    def _word(self, ran: Ran, queue: Queue, lack: Lack) -> Finding:
+        m, session, runner = self.m, ran.session, queue.runners[0]
+        run_at, context = ran.site.location, reached_from(m, ran.site)
+        collected = RUNNERS in runner.collections
+        for started in self._starts.get(session, ()) if collected else ():
+            if m.logic.overlap(started.guard, lack.guard) and started.time < runner.made:
+                return advice.queue_created_after_start(
+                    run_at, queue.site.location, started.site.location, evidence=context
+                )
+        spot = set_up_spot(m, session, max(runner.made, session.provided_at), ran.site)
+        return advice.queue_runners_not_started(
+            run_at,
+            queue.site.location,
+            spot.spelling,
+            repair_before=spot.site.location,
+            condition=lack.condition(run_at),
+            uncollected_runner=None if collected else runner.site.location,
+            by_initializer=not ran.needs.resources.keys() & ran.sources.keys(),
+            evidence=[*lack.notes(), *context],
+        )
+
+    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
+        return (wait.finding for wait in self._waits.values() if saw_the_end or not wait.retries)
