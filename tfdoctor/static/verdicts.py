@@ -17,10 +17,13 @@ class Lack(NamedTuple):
     guard: Guard
     branch: Provided | None = None  # the set-up that lacks it, when another has it
     by_default: bool = False  # only an option provides it
+    unless_restored: bool = False
 
     def condition(self, seen_from: Location) -> str:
         if self.branch:
             return f"on the branch through {self.branch.site.location.seen_from(seen_from)}"
+        if self.unless_restored:
+            return "when no checkpoint is restored"
         return "when the options keep their defaults" if self.by_default else ""
 
     def notes(self) -> list[Note]:

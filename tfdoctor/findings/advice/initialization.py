@@ -87,7 +87,7 @@ def missing_init(
     where = before(repair_before or used_at, used_at)
     initializer = f"`{spelling.tf}.{kind.initializer}()`"
     repair = f"run {spelling.run(kind.initializer)}{where}"
-    if restored_at and (kind.is_local or kind is Kind.GLOBAL):
+    if restored_at and (kind.is_local or (kind is Kind.GLOBAL and not condition)):
         why = "a checkpoint holds no local variables" if kind.is_local else "this restore omits it"
         notes.append(Note(why, restored_at))
     if initialized_at:
@@ -154,9 +154,10 @@ def init_after_queue_runners(
     started_at: Location | None,
     initialized_at: Location | None,
     *,
+    by_restore: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    late = f"at {initialized_at.seen_from(started_at)}" if initialized_at else "to initialize it"
+    late = "the restore" if by_restore else f"the run of `{unset.kind.initializer}`"
     return Finding(
         "init-after-queue-runners",
         ERROR,
@@ -168,7 +169,8 @@ def init_after_queue_runners(
             Note("it gets its value only here, in a race with the threads", initialized_at),
             *evidence,
         ),
-        f"initialize first: what runs {late} must come before this start of the queue runners",
+        f"initialize first: {late}{near(initialized_at, started_at)} must come before"
+        " `start_queue_runners` or `create_threads`",
     )
 
 

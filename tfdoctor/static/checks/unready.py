@@ -9,14 +9,14 @@ from tfdoctor.findings.advice import initialization as advice
 from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
-from tfdoctor.static.engine.logic import Guard
+from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.places import reached_from, set_up_spot
 from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.tensorflow.threads import Started
-from tfdoctor.static.verdicts import Lack, find_lack
+from tfdoctor.static.verdicts import Lack, find_lack, usual
 
 _ERROR = "FailedPreconditionError"
 
@@ -77,11 +77,25 @@ class Unready(Check):
         lack = find_lack(
             m, session, need, ready, defaults_count=trains or resource.kind is not Kind.GLOBAL
         )
+        if not lack and trains and _unused_initializer(session, resource):
+            lack = self._unless_restored(session, resource, need, ready)
         if not lack or resource.graph is not session.graph:
             return None
         self._settled.add((session, resource))
         self.claims.append(Claim(self, session, resource, lack, site))
         return self.claims[-1]
+
+    def _unless_restored(
+        self, session: Session, resource: Resource, need: Guard, ready: Guard
+    ) -> Lack | None:
+        """Finding no checkpoint is no fault, except in training that built an initializer for it."""
+        lacking = usual(self.m, self.m.logic.both(need, -ready))
+        ways = {provided.how for provided in session.provisions if provided.covers(resource)}
+        return (
+            Lack(lacking, unless_restored=True)
+            if lacking != FALSE and ways == {How.RESTORE}
+            else None
+        )
 
     def _provided(self, provided: Provided) -> None:
         m = self.m
@@ -118,7 +132,9 @@ def _word(m: Machine, claim: Claim) -> Finding:
     )
     used_at, context = claim.site.location, reached_from(m, claim.site)
     if claim.by_threads and late and late.how is not How.UNSEEN:
-        return advice.init_after_queue_runners(unset, used_at, late.site.location, evidence=context)
+        return advice.init_after_queue_runners(
+            unset, used_at, late.site.location, by_restore=late.how is How.RESTORE, evidence=context
+        )
     if stale := _stale_initializer(claim):
         return advice.stale_initializer(
             unset, stale.built_at.location if stale.built_at else None, used_at, evidence=context
@@ -127,6 +143,8 @@ def _word(m: Machine, claim: Claim) -> Finding:
     custom = session.custom_local_init_at if isinstance(session, ManagedSession) else None
     if custom:
         notes.append(Note("`local_init_op` replaces the default one", custom.site.location))
+    if unused := _unused_initializer(session, resource):
+        notes.append(advice.unused_initializer(unused.location))
     donor = _trained_elsewhere(m, claim)
     return advice.missing_init(
         unset,
@@ -139,7 +157,7 @@ def _word(m: Machine, claim: Claim) -> Finding:
         restored_at=next((p.site.location for p in claim.earlier if p.how is How.RESTORE), None),
         initialized_at=late.site.location if late and late.how is not How.UNSEEN else None,
         trained_in=donor.site.location if donor else None,
-        evidence=[*notes, *_unused_initializer(claim), *context],
+        evidence=[*notes, *context],
     )
 
 
@@ -166,12 +184,12 @@ def _stale_initializer(claim: Claim) -> Provided | None:
     return None
 
 
-def _unused_initializer(claim: Claim) -> Iterator[Note]:
-    ran = {provided.built_at for provided in claim.session.provisions}
-    for setter in claim.session.graph.initializers:
-        if setter.site not in ran and covers(setter.targets, claim.resource) == Cover.YES:
-            yield advice.unused_initializer(setter.site.location)
-            return
+def _unused_initializer(session: Session, resource: Resource) -> Site | None:
+    ran = {provided.built_at for provided in session.provisions}
+    for setter in session.graph.initializers:
+        if setter.site not in ran and covers(setter.targets, resource) == Cover.YES:
+            return setter.site
+    return None
 
 
 def _trained_elsewhere(m: Machine, claim: Claim) -> Session | None:

@@ -54,6 +54,8 @@ class Recipe(Value):
         m, given = call.m, self.made_by
         everything = Variables(m, session.graph, GLOBAL)
         session.provide(m, Provided(session, How.MANAGED, everything, m.path, call.site))
+        if "init_op" in given.keywords:  # it may hold more than the variables
+            session.do_run(call.passing(given.keywords["init_op"]))
         for init_fn in m.cases(given.get(None, "init_fn")):
             if init_fn != NONE:
                 init_fn.call(call.passing(*[self] * self.init_fn_takes_scaffold, session))
@@ -66,8 +68,6 @@ class Recipe(Value):
                 else:
                     session.custom_local_init_at = given
                 session.do_run(call.passing(op))
-            if "init_op" in given.keywords:  # it may hold more than the variables
-                session.do_run(call.passing(given.keywords["init_op"]))
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         return foreign(name)

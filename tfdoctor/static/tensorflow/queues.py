@@ -9,7 +9,7 @@ from tfdoctor.static.engine.calls import Call, leaves
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.engine.values import NONE, Const, Unknown, Value
+from tfdoctor.static.engine.values import NONE, Const, Native, Unknown, Value
 from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.library.settings import Required
 from tfdoctor.static.tensorflow.graphs import MEMBER_TYPES, RUNNERS, Members, Resource
@@ -219,6 +219,28 @@ def _read_batch(call: Call, name: str) -> Value:
     return producer(call, call.get(None, "num_epochs")).take(call)
 
 
+@family(r"tf\.(estimator\.inputs|contrib\.learn\.io)\.(numpy|pandas)_input_fn")
+def _array_input_fn(call: Call, name: str) -> Value:
+    def build(inner: Call) -> Value:
+        queue = _filled(inner)  # it counts epochs in Python
+        queue.may_end = True
+        return queue.take(inner)
+
+    return Native(build)
+
+
+class _QueuedReader(Value):
+    """An object whose every method that returns tensors reads them from a new queue."""
+
+    def do_read(self, call: Call) -> Value:
+        return producer(call, Unknown()).take(call)
+
+    do_read_full = do_create_batch = do_read
+
+
+family(r"tf\.contrib\.timeseries\.(CSVReader|RandomWindowInputFn)")(
+    lambda call, name: _QueuedReader()
+)
 MODELS["tf.slim.prefetch_queue"] = lambda call: _filled(call, call.get(0, "tensors"))
 
 

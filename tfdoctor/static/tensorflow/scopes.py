@@ -106,12 +106,13 @@ def scoped_arguments(m: Machine) -> set[str]:
 
 @model("tf.slim.add_arg_scope")
 def _add_arg_scope(call: Call) -> Value:
+    function = call.get(0, "func")
+
     def apply(inner: Call) -> Value:
         scoped = {name: foreign(name) for name in scoped_arguments(inner.m)}
         keywords = {**scoped, **inner.keywords}
         return function.call(Call(inner.m, inner.site, inner.args, keywords, inner.incomplete))
 
-    function = call.get(0, "func")
     return Wrapper(apply, function)
 
 

@@ -147,6 +147,7 @@ def _global_step(call: Call, name: str) -> Value:
     r"tf\.metrics\.(streaming_\w+|accuracy|auc|mean(_\w+)?|(sparse_)?(average_)?precision\w*"
     r"|recall\w*|(true|false)_(positives|negatives)\w*|root_mean_squared_error|percentage_below"
     r"|sensitivity_at_specificity|specificity_at_sensitivity)"
+    r"|tf\.(slim|contrib\.metrics)\.(f1_score|cohen_kappa|precision_recall_at_equal_thresholds)"
 )
 def _metric(call: Call, name: str) -> Value:
     scope = current_scope(call.m)
