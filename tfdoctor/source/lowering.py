@@ -215,8 +215,13 @@ def _function_body(node: Node) -> s.Body:
 
 def _class_body(node: Node) -> s.Body:
     listed = node.child_by_field_name("superclasses")
-    bases = [base for base in _parts(listed) if base.type != "keyword_argument"] if listed else []
-    return s.Body(_suite(node), [], [expression(base) for base in bases], False)
+    bases, metaclass = [], None
+    for base in _parts(listed) if listed else ():
+        if base.type != "keyword_argument":
+            bases.append(expression(base))
+        elif _word(base, "name") == "metaclass":
+            metaclass = _field(base, "value")
+    return s.Body(_suite(node), [], bases, False, metaclass)
 
 
 def _definition(node: Node) -> Iterator[s.Statement]:
@@ -392,5 +397,5 @@ _STATEMENTS: dict[str, Callable[[Node], Iterator[s.Statement] | list[s.Statement
     "break_statement": lambda n: [s.Jump(n, True)],
     "continue_statement": lambda n: [s.Jump(n, False)],
     "delete_statement": lambda n: [s.Delete(n, _expressions(n))],
-    "assert_statement": lambda n: [s.Evaluate(n, _inner(n))],
+    "assert_statement": lambda n: [s.Assert(n, _inner(n))],
 }

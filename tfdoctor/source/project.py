@@ -45,7 +45,9 @@ class Project:
     def is_package(self, folder: str) -> bool:
         return "__init__.py" in self._listing(folder)
 
-    def resolve(self, name: str, importer: str, search_path: Sequence[str] = ()) -> list[str]:
+    def resolve(
+        self, name: str, importer: str, search_path: Sequence[str] = (), first: Sequence[str] = ()
+    ) -> list[str]:
         """The modules along a dotted name, outermost first. Empty if it isn't the user's."""
         folder = os.path.dirname(importer)
         absolute = name.lstrip(".")
@@ -57,7 +59,7 @@ class Project:
         if parts[0] in _NEVER_LOCAL:
             return []
         nearest, *above = self._ancestors(folder)
-        roots = [nearest, *search_path, *above]
+        roots = list(dict.fromkeys([*first, nearest, *search_path, *above]))
         if parts[0] in sys.stdlib_module_names:
             roots = [] if self.is_package(folder) else [folder]
         fallback: list[str] = []

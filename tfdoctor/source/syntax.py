@@ -143,6 +143,7 @@ class Body(NamedTuple):
     parameters: list[Parameter]
     bases: list[Expression]
     yields: bool
+    metaclass: Expression | None = None
 
 
 class FunctionDefinition(NamedTuple):
@@ -193,6 +194,11 @@ class Return(NamedTuple):
 
 class Raise(NamedTuple):
     at: Node
+
+
+class Assert(NamedTuple):
+    at: Node
+    test: Expression
 
 
 class Jump(NamedTuple):
@@ -261,7 +267,7 @@ Expression: TypeAlias = (
 )
 Statement: TypeAlias = (
     "FunctionDefinition | ClassDefinition | Evaluate | Assign | Update | Delete | Return | Raise"
-    " | Jump | If | For | While | Try | With | Import | Declare"
+    " | Assert | Jump | If | For | While | Try | With | Import | Declare"
 )
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.classes import Class, Instance
+from tfdoctor.static.engine.effects import declared_names
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Generator
 from tfdoctor.static.engine.logic import TRUE
@@ -21,6 +23,7 @@ from tfdoctor.static.relevance import Heat, steers_imports
 
 _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
 _INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
+_ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
 _FIELD_WRITE = re.compile(rb"self\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)")
 
 
@@ -66,6 +69,7 @@ def _inside(code: syntax.Code) -> bytes:
 
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
     frame = m.state(Imports).module(source.path).run(m, source, "imported")
+    frame.blur(_rebound_globals(source))
     m.path = m.alive = TRUE
     m.site = site = Site(frame, entry.definition.at)
     unknown_arguments = Call(m, site, (), {}, incomplete=True)
@@ -74,13 +78,20 @@ def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
         _call_unseen(unknown_arguments, Function(m, name, entry.definition.code, frame))
         return
     kind = _class_of(m, frame, entry.owner)
-    instance = Instance(m, kind)
+    instance = kind.allocate(unknown_arguments)
     instance.may_be_derived = True
     if name != "__init__":
         _prepare(unknown_arguments, instance, entry.owner)
     # A property runs as it is read.
     _call_unseen(unknown_arguments, kind.find(m, name, instance) or NONE)
     m.escape([instance], site)
+
+
+@cache
+def _rebound_globals(source: SourceFile) -> list[str]:
+    """Those that a function, or the code under the main guard, may have set."""
+    code = source.code.decode()
+    return declared_names(code) + _ASSIGNED.findall(code.partition("\nif __name__")[2])
 
 
 def run_inner_functions(m: Machine, source: SourceFile, heat: Heat) -> None:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import importlib
 import os
 
+from tfdoctor.source.file import SourceFile
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
 from tfdoctor.static.library import builtin_functions, strings
-from tfdoctor.static.library.registry import External
+from tfdoctor.static.library.registry import BASES, External
 from tfdoctor.static.tensorflow.graphs import Graph
 from tfdoctor.static.tensorflow.scopes import Scope
+
+_SIGNS_OF_GRAPH_CODE = (b"tensorflow", b"tf.", b"keras", b"sess", b".run(", b".eval(")
 
 
 def load_folder(name: str) -> None:
@@ -42,6 +45,13 @@ class World:
 
     def knows(self, value: Unknown) -> bool:
         return isinstance(value, External) and value.is_code
+
+    def as_base(self, value: Value) -> Value:
+        return BASES.get(value.canonical, value) if isinstance(value, External) else value
+
+    def may_use_ambient(self, source: SourceFile) -> bool:
+        """Whether code in this file could reach the default session."""
+        return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
 
     def builtin(self, m: Machine, name: str) -> Value | None:
         return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None

@@ -82,7 +82,11 @@ class Call:
     def after(self, *args: Value) -> Call:
         return Call(self.m, self.site, [*args, *self.args], self.keywords, self.incomplete)
 
-    def unseen(self, callee: Value) -> Value:
+    def rest(self) -> Call:
+        """Without its first argument."""
+        return Call(self.m, self.site, self.args[1:], self.keywords, self.incomplete)
+
+    def unseen(self, callee: Value, uses_ambient: bool = True) -> Value:
         """Call code that can't be followed. Claim nothing more about what it can reach."""
         m = self.m
         given = self.values()
@@ -91,7 +95,12 @@ class Call:
         m.escape([callee, *given], self.site)
         plain = isinstance(callee, Unknown) and callee.plain
         if not plain and name not in _DATA_METHODS:
-            m.escape(m.ambient(), self.site)
+            if uses_ambient:
+                m.escape(m.ambient(), self.site)
+            m.disturb(given, callee.sets)
+            m.disturb([callee], callee.sets or ())
+        else:
+            m.disturb((value for value in given if value.sets is not None), ())
         result = Unknown(name, plain)
         marks: frozenset[object] = frozenset()
         for value in leaves([callee, *given]):

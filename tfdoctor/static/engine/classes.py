@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.containers import Dict
+from tfdoctor.static.engine.containers import Dict, Seq, contents_of
 from tfdoctor.static.engine.frames import Frame, forced
 from tfdoctor.static.engine.functions import Function, Partial, Wrapper
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.values import (
+    NO,
+    NONE,
+    OWNER,
     Block,
     Choice,
     Const,
     Native,
     Unknown,
     Value,
+    blurred,
     foreign,
+    text_of,
 )
 
 if TYPE_CHECKING:
@@ -35,6 +40,9 @@ class Descriptor(Value):
 
 class Base(Value):
     """A library class that the user's classes may derive from."""
+
+    def allocate(self, call: Call, instance: Instance) -> None:
+        """What its `__new__` does."""
 
     def inherited(self, m: Machine, instance: Instance, name: str) -> Value | None:
         return None
@@ -70,10 +78,12 @@ class Class(Value):
             found: list[Value] = []
             for expression in self.code.body.bases:
                 with self.m.back_when(self.exists):
-                    base = self.m.evaluate(self.scope, expression)
-                for ancestor in base.lineage if isinstance(base, Class) else [base]:
-                    # Keeping the last of each puts a shared base after all that derive from it.
-                    found = [other for other in found if other is not ancestor] + [ancestor]
+                    written = self.m.evaluate(self.scope, expression)
+                for base in written.items if isinstance(written, Seq) else [written]:
+                    line = base.lineage if isinstance(base, Class) else [base]
+                    for ancestor in map(self.m.library.as_base, line):
+                        # Keeping the last of each puts a shared base after all that derive from it.
+                        found = [other for other in found if other is not ancestor] + [ancestor]
             self._lineage += [base for base in found if base is not self]
         return self._lineage
 
@@ -119,9 +129,40 @@ class Class(Value):
         self.members[name] = m.written(value, forced(old), self.exists) if old else value
 
     def call(self, call: Call) -> Value:
+        m = call.m
+        new = self.find(m, "__new__", self)
+        made = new.call(call.after(self)) if new else self.allocate(call)
+        for instance in m.cases(made):
+            if isinstance(instance, Instance) and self in instance.kind.lineage:
+                instance.construct(call)
+        if self._metaclass_steps_in:  # it may hand out one instance many times
+            m.escape([made], call.site)
+            m.disturb([made])
+        return made
+
+    def allocate(self, call: Call) -> Instance:
         instance = Instance(call.m, self)
-        instance.construct(call)
+        for base in self.lineage:
+            if isinstance(base, Base):
+                base.allocate(call, instance)
         return instance
+
+    @cached_property
+    def _metaclass_steps_in(self) -> bool:
+        for base in self.lineage:
+            if isinstance(base, Class):
+                meta = base.members.get("__metaclass__")
+                if written := base.code.body.metaclass:
+                    with self.m.back_when(base.exists):
+                        meta = self.m.evaluate(base.scope, written)
+                if isinstance(meta, Class) and "__call__" in meta.members:
+                    return True
+        return False
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        if self._frame:
+            self._frame.blur(self.members if names is None else names)
+        return ()
 
     def held(self) -> Iterable[Value]:
         return self._frame.names.values() if self._frame else ()
@@ -129,6 +170,7 @@ class Class(Value):
 
 class Instance(Value):
     may_be_derived = False  # made up for an entry point: the real one may be of a subclass
+    dict_contents: Dict | None = None
 
     def __init__(self, m: Machine, kind: Class) -> None:
         self.kind = kind
@@ -148,7 +190,10 @@ class Instance(Value):
             return self.fields.item(m, key)
         if name == "__dict__":
             return self.fields
-        return self.kind if name == "__class__" else self.kind.find(m, name, self)
+        if name == "__class__":
+            return self.kind
+        member = self.kind.find(m, name, self)
+        return blurred(member) if type(member) is Const and self.fields.is_open else member
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if found := self.find(m, name):
@@ -160,7 +205,7 @@ class Instance(Value):
     def unseen_member(self, name: str) -> Value:
         if name not in self._guesses:
             self._guesses[name] = guess = foreign(name)
-            guess.known[Instance] = self  # if it is a method, it gets the instance
+            guess.known[OWNER] = self  # if it is a method, it gets the instance
         return self._guesses[name]
 
     def has(self, m: Machine, name: str) -> Guard:
@@ -169,9 +214,32 @@ class Instance(Value):
         if any(isinstance(base, Class) and name in base.members for base in self.kind.lineage):
             return TRUE
         unsure = self.may_be_derived or self.kind.has_unseen_base or self.fields.is_open
-        return m.logic.atom() if unsure else FALSE
+        return m.logic.atom() if unsure or self.kind.find(m, "__getattr__", self) else FALSE
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        hook = self.kind.find(m, "__setattr__", self)
+        if isinstance(hook, Partial):
+            hook.call(m.passing(Const(name), value))
+        else:
+            self.store(m, name, value)
+
+    def store_named(self, call: Call) -> None:
+        """`object.__setattr__`."""
+        name = text_of(call.get(0))
+        if name is None:
+            call.m.escape([call.get(1)], call.site)
+            self.fields.set_item(call.m, Unknown(), Unknown())
+        else:
+            self.store(call.m, name, call.get(1))
+
+    def store(self, m: Machine, name: str, value: Value) -> None:
+        if name == "__dict__":
+            table = contents_of(value)
+            if isinstance(table, Dict):
+                self.fields = table
+            else:
+                self.fields.merge(m, table)
+            return
         for base in self.kind.lineage:
             if isinstance(base, Class) and name in base.members:
                 member = forced(base.members[name])
@@ -202,13 +270,15 @@ class Instance(Value):
         if not self.special(m, "__setitem__", key, value):
             super().set_item(m, key, value)
 
+    def iterator(self, m: Machine) -> Value:
+        return self.special(m, "__iter__") or self
+
     def elements(self, m: Machine) -> tuple[Sequence[Value], bool]:
-        iterator = self.special(m, "__iter__")
-        if iterator is None:
-            return super().elements(m)
+        iterator = self if self.kind.find(m, "__next__", self) else self.iterator(m)
         if not isinstance(iterator, Instance):
             return iterator.elements(m)
-        return [iterator.special(m, "__next__") or iterator.special(m, "next") or foreign()], False
+        step = iterator.special(m, "__next__") or iterator.special(m, "next")
+        return ([step], False) if step else super().elements(m)
 
     def enter(self, m: Machine, body: Block) -> None:
         entry = m.path
@@ -223,7 +293,17 @@ class Instance(Value):
         m.path = end
 
     def held(self) -> Iterable[Value]:
-        return [self.fields, self.kind]
+        return [self.fields, self.kind, self.dict_contents or NONE]
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        parts: list[Value] = [self.dict_contents or NONE]
+        if names is None:
+            return [self.fields, *parts]
+        for key, value in self.fields.entries.items():
+            if value in (NONE, NO) or text_of(key) in names:
+                self.fields.entries[key] = blurred(value)
+                parts.append(value)
+        return parts
 
 
 class Super(Value):
@@ -237,6 +317,16 @@ class Super(Value):
         if self.after in kind.lineage:
             if found := kind.find(m, name, receiver, kind.lineage.index(self.after) + 1):
                 return found
+            if name == "__new__" and not kind.has_unseen_base:
+                return Native(new_object)
+            if name == "__setattr__" and isinstance(receiver, Instance):
+                return Native(receiver.store_named, receiver)
             if not kind.has_unseen_base and name == "__init__":
                 return Native(lambda call: m.escape(call.values(), call.site))
         return receiver.unseen_member(name) if isinstance(receiver, Instance) else foreign(name)
+
+
+def new_object(call: Call) -> Value:
+    """`object.__new__`."""
+    kind = call.get(0)
+    return kind.allocate(call.rest()) if isinstance(kind, Class) else foreign()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
@@ -14,6 +14,7 @@ from tfdoctor.static.engine.values import (
     Native,
     Unknown,
     Value,
+    blurred,
     constant,
     foreign,
 )
@@ -105,7 +106,9 @@ class Seq(Value):
             return self.item(m, Const(self.fields.index(name)))
         if name in ("difference", "intersection"):
             return Native(lambda call: self.some(m), self)
-        return Native(lambda call: Unknown() if name in dir(list) else call.unseen(self), self)
+        if hasattr(list, name):
+            return Native(lambda call: Unknown(), self)
+        return _other_method(self, name)
 
     def do_append(self, call: Call) -> None:
         self.add(call.m, call.args)
@@ -141,9 +144,18 @@ class Seq(Value):
     def held(self) -> Iterable[Value]:
         return self.items
 
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        last = self.items[-1] if self.items else None
+        if self.kind is not tuple and (self.exact or type(last) is not Unknown or last.plain):
+            self.items.append(foreign())
+            self.exact = False
+        return self.items
+
 
 class Dict(Value):
     """Keys that aren't constants are told apart by identity."""
+
+    may_be_registry = True  # an empty dict often is one, which unseen imports fill
 
     def __init__(self, m: Machine, dotted: bool = False) -> None:
         self.entries: dict[Value, Value] = {}
@@ -164,8 +176,8 @@ class Dict(Value):
     def contains(self, m: Machine, key: Value) -> Guard:
         if key in self.entries:
             return _presence(m, self.entries[key])
-        # An empty dict is often a registry that unseen imports fill.
-        certain = self.entries and not self.is_open and type(key) is Const
+        filled = self.entries or not self.may_be_registry
+        certain = filled and not self.is_open and type(key) is Const
         return FALSE if certain else m.logic.atom()
 
     def lookup(self, m: Machine, key: Value, missing: Value) -> Value:
@@ -175,7 +187,7 @@ class Dict(Value):
             options = m.options(self.entries[key])
             return m.choose((g, missing if v is ABSENT else v) for g, v in options)
         pairs = self.pairs(m)
-        if not pairs:
+        if not pairs and self.may_be_registry:
             return foreign() if missing is ABSENT else m.any_of([missing, foreign()])
         if not isinstance(key, (Unknown, Seq)):
             return m.any_of([missing, *(v for k, v in pairs if isinstance(k, (Unknown, Seq)))])
@@ -207,13 +219,15 @@ class Dict(Value):
     def _widen(self, m: Machine, value: Value) -> None:
         if isinstance(value, (Const, Unknown, Choice)):
             for key, old in self.entries.items():
-                if type(key) is Const and type(old) is Const:
-                    self.entries[key] = Unknown()
+                if type(key) is Const:
+                    self.entries[key] = blurred(old)
 
     def merge(self, m: Machine, other: Value) -> None:
-        for source in m.cases(other):
+        for given in m.cases(other):
+            source = contents_of(given)
             if isinstance(source, Dict):
-                for key, value in source.pairs(m):
+                # Unknown keys go first, so that they aren't taken to replace their neighbours.
+                for key, value in sorted(source.pairs(m), key=lambda pair: type(pair[0]) is Const):
                     for present in m.present_cases(value):
                         self.set_item(m, key, present)
             elif source != NONE:
@@ -238,7 +252,7 @@ class Dict(Value):
     def other_attribute(self, m: Machine, name: str) -> Value:
         if self.dotted:
             return self.item(m, Const(name))
-        return Native(lambda call: call.unseen(self), self)
+        return _other_method(self, name)
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         self.set_item(m, Const(name), value)
@@ -273,9 +287,18 @@ class Dict(Value):
         return value
 
     def do_update(self, call: Call) -> None:
-        self.merge(call.m, call.get(0))
+        self.merge(call.m, call.args[0] if call.args else NONE)
+        if call.incomplete:
+            self.disturb(call.m, None)
         for name, value in call.keywords.items():
             self.set_item(call.m, Const(name), value)
+
+    def do_has_key(self, call: Call) -> Value:
+        return call.m.boolean(self.contains(call.m, call.get(0)))
+
+    def do_clear(self, call: Call) -> None:
+        for key in self.entries:
+            self.remove(call.m, key)
 
     def do_copy(self, call: Call) -> Value:
         copy = Dict(call.m, self.dotted)
@@ -284,6 +307,21 @@ class Dict(Value):
 
     def held(self) -> Iterable[Value]:
         return [*self.entries, *self.entries.values()]
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        self.entries = {key: blurred(value) for key, value in self.entries.items()}
+        if not self.is_open:
+            self.entries[Unknown()] = foreign()
+        return self.entries.values()
+
+
+def contents_of(value: Value) -> Value:
+    """The dict inside an instance of a subclass of `dict`. Any other value itself."""
+    return getattr(value, "dict_contents", None) or value
+
+
+def _other_method(container: Value, name: str) -> Value:
+    return Native(lambda call: call.after(container).unseen(Unknown(name)), container)
 
 
 def _is_optional(item: Value) -> bool:

@@ -13,6 +13,7 @@ from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Generator
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.values import (
+    ABSENT,
     NONE,
     Choice,
     Const,
@@ -77,7 +78,11 @@ def _call(m: Machine, frame: Frame, node: s.Call) -> Value:
             if (keyword := text_of(key)) is None:
                 unplaced.append(item)
             else:
-                keywords[keyword] = m.present(item)
+                # Where the key is missing the callee's default applies, which isn't known here.
+                keywords[keyword] = m.choose(
+                    (guard, foreign() if option is ABSENT else option)
+                    for guard, option in m.options(item)
+                )
     if m.path == FALSE:
         return NONE
     if unplaced:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
-from tfdoctor.static.engine.values import NONE, Block, Deferred, Unknown, Value, foreign
+from tfdoctor.static.engine.values import NONE, Block, Deferred, Unknown, Value, blurred, foreign
 
 if TYPE_CHECKING:
     from tfdoctor.source.file import SourceFile
@@ -70,10 +71,24 @@ class Frame:
         return found
 
     def _guess(self, m: Machine, name: str) -> Value:
-        unseen = [module for module in self.globals.star_imports if isinstance(module, Unknown)]
-        if len(unseen) == 1:
-            return unseen[0].attribute(m, name)
+        guesses = [module.attribute(m, name) for module in self.globals.unseen_stars(set())]
+        for guess in guesses:
+            if len(guesses) == 1 or not isinstance(guess, Unknown) or m.library.knows(guess):
+                return guess
         return self.globals.names.setdefault(name, foreign(name))
+
+    def unseen_stars(self, visited: set[Value]) -> list[Value]:
+        """The modules without source whose names star imports bring here, by any route."""
+        found: list[Value] = []
+        for module in self.star_imports:
+            if module not in visited:
+                visited.add(module)
+                if isinstance(module, Unknown):
+                    found.append(module)
+                else:
+                    frame = getattr(module, "frame", None)
+                    found += frame.unseen_stars(visited) if frame else [foreign()]
+        return found
 
     def write(self, m: Machine, name: str, value: Value) -> None:
         frame = self.declared.get(name, self)
@@ -84,6 +99,12 @@ class Frame:
             if not m.logic.implies(matters, m.path):
                 value = m.select(m.path, forced(value), forced(old))
         frame.names[name] = value
+
+    def blur(self, names: Iterable[str]) -> None:
+        """Unseen code may have bound these."""
+        for name in names:
+            if name in self.names and not name.startswith("__"):
+                self.names[name] = blurred(self.names[name])
 
     def resume(self, m: Machine, entry: Guard, reachable: bool = True) -> None:
         """Go on after a compound statement, on the paths that didn't leave it early."""

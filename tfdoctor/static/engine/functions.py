@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
 from tfdoctor.static.engine.budget import FruitlessCallError
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.effects import effects_of, words_of
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.logic import FALSE, Doubt
 from tfdoctor.static.engine.values import NONE, Block, Const, Native, Unknown, Value, foreign
@@ -23,6 +22,7 @@ MAX_CALL_DEPTH = 40
 
 class Function(Value):
     owner: Value | None = None  # the class that defines it
+    gets_arguments_unseen = False  # from a decorator that can't be followed
 
     def __init__(self, m: Machine, name: str, code: syntax.Code, scope: Frame) -> None:
         self.name = name
@@ -50,7 +50,7 @@ class Function(Value):
         m = call.m
         depth = sum(frame.function is self for frame in m.stack)
         if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
-            return call.unseen(self)
+            return self._skip(call)
         frame = Frame(
             m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope
         )
@@ -69,12 +69,16 @@ class Function(Value):
             restore()
             m.budget.give_up(self.code)
             m.reached.discard(self.code)
-            return call.unseen(self)
+            return self._skip(call)
         if frame.spent_before > m.budget.progress_at:
             m.budget.charge(self.code, m.budget.spent - frame.spent_before)
             if m.alive != alive:  # its own tests mean nothing to the caller
                 m.alive = m.logic.without_newer(m.alive, newest_atom)
         return result
+
+    def _skip(self, call: Call) -> Value:
+        given_code = any(value.sets is not None for value in call.values())
+        return call.unseen(self, given_code or call.m.library.may_use_ambient(self.scope.source))
 
     def run(self, m: Machine, frame: Frame) -> Value:
         entry, site = m.path, m.site
@@ -101,6 +105,7 @@ class Function(Value):
                 positional = []
             elif parameter.stars == 2:
                 names[name] = rest = Dict(m)
+                rest.may_be_registry = False
                 if call.incomplete:
                     rest.entries[Unknown()] = foreign()
                 rest.entries.update((Const(key), value) for key, value in keywords.items())
@@ -110,6 +115,8 @@ class Function(Value):
                 names[name] = keywords.pop(name)
             elif (default := self._default(m, parameter)) is None:
                 names[name] = foreign(name)
+            elif self.gets_arguments_unseen or "*" in call.keywords:
+                names[name] = m.any_of([default, foreign(name)])
             elif call.incomplete:
                 names[name] = m.select(m.logic.atom(Doubt.ARGUMENT), default, foreign(name))
             else:
@@ -123,16 +130,25 @@ class Function(Value):
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:
         self.attributes[name] = value
 
-    @cached_property
-    def _words(self) -> list[str]:
-        return list(dict.fromkeys(re.findall(r"\w+", (self.code.at.text or b"").decode())))
+    @property
+    def sets(self) -> Collection[str]:
+        return effects_of(self.code).sets
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterator[Value]:
+        """It may have been called."""
+        effects = effects_of(self.code)
+        scope: Frame | None = self.scope
+        while scope is not None:
+            scope.blur(effects.rebinds)
+            yield from (scope.names[name] for name in effects.mutates if name in scope.names)
+            scope = scope.parent
 
     def held(self) -> Iterator[Value]:
         yield from self.defaults.values()
         scope: Frame | None = self.scope
         while scope is not None:
             names = scope.names
-            yield from (names[word] for word in self._words if word in names)
+            yield from (names[word] for word in words_of(self.code) if word in names)
             scope = scope.parent
 
 
@@ -156,6 +172,14 @@ class Partial(Value):
 
     def held(self) -> Iterable[Value]:
         return [self.function, *self.args, *self.keywords.values()]
+
+    @property
+    def sets(self) -> Collection[str] | None:
+        return self.function.sets
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        m.disturb(self.args, self.sets or ())
+        return [self.function]
 
 
 class Generator(Value):
@@ -190,14 +214,40 @@ class Generator(Value):
         self.drive(m, lambda value: None)
         return self._yielded or [], False
 
+    def sample(self, m: Machine) -> Sequence[Value]:
+        """What it yields to a caller that takes turns with it.
+
+        When the code after the first `yield` runs is unknown, as with a thread.
+        """
+        alive, in_thread, depth = m.alive, m.in_thread, len(m.loops)
+
+        def pause(value: Value) -> None:
+            m.bound_loops(depth)
+            m.in_thread = True
+
+        self.drive(m, pause)
+        m.alive, m.in_thread = alive, in_thread
+        return self._yielded or []
+
     def do_next(self, call: Call) -> Value:
-        m, alive = call.m, call.m.alive
-        depth = len(m.loops)
-        self.drive(m, lambda value: m.bound_loops(depth))
-        m.alive = alive  # it is only paused
-        return m.any_of(self._yielded or [])
+        return call.m.any_of(self.sample(call.m))
 
     do___next__ = do_send = do_next
 
     def held(self) -> Iterable[Value]:
         return [self.function, *self.frame.names.values()]
+
+
+class Enumerated(Generator):
+    def __init__(self, inner: Generator) -> None:
+        super().__init__(inner.function, inner.frame)
+        self._inner = inner
+
+    def drive(self, m: Machine, consumer: Block) -> None:
+        pairs = self._yielded = []
+
+        def number(value: Value) -> None:
+            pairs.append(Seq(m, [Unknown(), value], kind=tuple))
+            consumer(pairs[-1])
+
+        self._inner.drive(m, number)

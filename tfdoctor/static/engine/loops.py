@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax as s
 from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame, Loop
 from tfdoctor.static.engine.functions import Generator
@@ -26,6 +27,8 @@ class Endless(Unknown):
 
 def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
     source = evaluate(m, frame, node.source)
+    if isinstance(source, Instance):
+        source = source.iterator(m)
 
     def passes(loop: Loop) -> None:
         def one_pass(element: Value) -> None:

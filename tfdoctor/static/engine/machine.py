@@ -7,7 +7,7 @@ and a write under a guard keeps the old value for the other paths.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
@@ -28,6 +28,7 @@ from tfdoctor.static.engine.values import (
 )
 
 if TYPE_CHECKING:
+    from tfdoctor.source.file import SourceFile
     from tfdoctor.source.project import Project
     from tfdoctor.source.syntax import Code
     from tfdoctor.static.engine.frames import Attempt, Frame, Loop
@@ -43,6 +44,8 @@ class Library(Protocol):
 
     def module(self, m: Machine, name: str) -> Value: ...
     def knows(self, value: Unknown) -> bool: ...
+    def as_base(self, value: Value) -> Value: ...
+    def may_use_ambient(self, source: SourceFile) -> bool: ...
     def builtin(self, m: Machine, name: str) -> Value | None: ...
     def string_method(self, string: str, name: str, call: Call) -> Value: ...
     def enter_unseen(self, m: Machine, manager: Unknown, body: Block) -> None: ...
@@ -267,6 +270,17 @@ class Machine:
                 seen[id(value)] = value
                 value.lose(self, site or self.site)
                 pending += value.held()
+        self.steps += len(seen) // 8
+
+    def disturb(self, values: Iterable[Value], names: Collection[str] | None = None) -> None:
+        """Unseen code may have changed these values."""
+        pending = list(values)
+        seen: set[int] = set()
+        while pending:
+            value = pending.pop()
+            if type(value) is not Const and id(value) not in seen:
+                seen.add(id(value))
+                pending += value.disturb(self, names)
         self.steps += len(seen) // 8
 
     def forget_tracked(self, site: Site) -> None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
@@ -21,6 +22,7 @@ _ACTS_ON_IMPORT = re.compile(
     rb"\n(?![\s#@'\"]|def |class |from |import )[^\n#]*"
     rb"(?:\btf\.[\w.]+\(|Session|\.run\(|DEFINE_|sys\.path|add_path)"
 )
+_BARE_CALL = re.compile(rb"\n(?!print|if|while)\w+\(")
 
 
 class Imports:
@@ -28,6 +30,7 @@ class Imports:
 
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
+        self.search_first: list[str] = []  # before the script's folder
         self.search_path: list[str] = []
 
     def module(self, path: str) -> Module:
@@ -93,17 +96,30 @@ class Module(Value):
     def held(self) -> Iterable[Value]:
         return self.frame.names.values() if self.frame else ()
 
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        if frame := self.load(m):
+            frame.blur(frame.names if names is None else names)
+        return ()
+
 
 def _acts_on_import(source: SourceFile) -> bool:
     if source.acts_on_import is None:
-        source.acts_on_import = bool(_ACTS_ON_IMPORT.search(source.code))
+        code = b"\n" + source.code
+        source.acts_on_import = bool(
+            _ACTS_ON_IMPORT.search(code) or (b".run(" in code and _BARE_CALL.search(code))
+        )
     return source.acts_on_import
 
 
 def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:
     """The modules along a dotted name, outermost first."""
     imports = m.state(Imports)
-    chain = m.project.resolve(name, frame.source.path, imports.search_path)
+    source = frame.source
+    first = [*imports.search_first, os.path.dirname(m.script)]
+    # In Python 2, a module of a package finds its siblings before anything on the path.
+    if m.project.is_package(os.path.dirname(source.path)) and b"absolute_import" not in source.code:
+        first.insert(0, os.path.dirname(source.path))
+    chain = m.project.resolve(name, source.path, imports.search_path, first)
     if chain:
         return [imports.module(path) for path in chain]
     if name.startswith("."):
@@ -119,7 +135,7 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
         if member and (inner := m.project.submodule(module.path, member)):
             m.state(Imports).module(inner).load(m, eagerly=True)
     if member == "*":
-        frame.globals.star_imports.append(module)
+        _import_all(m, frame.globals, module)
         return
     if member is not None:
         name, value = node.alias or member, Deferred(lambda: _member(m, module, member))
@@ -133,6 +149,19 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
             return
         del frame.names[name]
     frame.write(m, name, value)
+
+
+def _import_all(m: Machine, frame: Frame, module: Value) -> None:
+    """Its names are looked up when they are read, but for those that replace one of ours."""
+    frame.star_imports.append(module)
+    if isinstance(module, Module):
+        source = m.project.source_of(module.path)
+        for name, old in list(frame.names.items()):
+            is_ours = type(old) is not Deferred and not name.startswith("_")
+            if is_ours and source and name.encode() in source.code:
+                frame.write(m, name, module.exported(m, name) or old)
+    elif isinstance(module, Unknown) and not module.plain:
+        frame.blur(frame.names)
 
 
 def _member(m: Machine, module: Value, name: str) -> Value:

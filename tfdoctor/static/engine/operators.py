@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfdoctor.static.engine.calls import combine, leaves
-from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.containers import Dict, Seq, contents_of
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -178,6 +178,7 @@ def equal(m: Machine, left: Value, right: Value) -> Guard:
 
 
 def contains(m: Machine, container: Value, item: Value) -> Guard:
+    container = contents_of(container)
     if isinstance(container, Dict):
         return container.contains(m, item)
     if isinstance(container, Seq):

@@ -13,7 +13,7 @@ from tfdoctor.static.engine.exceptions import execute_try
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Partial
-from tfdoctor.static.engine.logic import FALSE
+from tfdoctor.static.engine.logic import FALSE, Doubt
 from tfdoctor.static.engine.loops import execute_for, execute_while
 from tfdoctor.static.engine.modules import execute_import
 from tfdoctor.static.engine.operators import binary
@@ -68,6 +68,15 @@ def _return(m: Machine, frame: Frame, node: s.Return) -> None:
         frame.result = m.select(m.path, value, frame.result) if frame.result else value
         frame.returned = m.logic.either(frame.returned, m.path)
         _leave(m, frame, frame.loops_outside)
+
+
+def _assert(m: Machine, frame: Frame, node: s.Assert) -> None:
+    """Only what it says about options is kept. The rest would cost more than it tells."""
+    holds = m.decide(evaluate(m, frame, node.test))
+    if holds == FALSE and type(node.test) is s.Constant:
+        m.abandon()
+    elif m.logic.assuming(holds, [Doubt.SETTING], True) != holds:
+        m.rule_out(m.logic.both(m.path, -holds))
 
 
 def _jump(m: Machine, frame: Frame, node: s.Jump) -> None:
@@ -132,8 +141,11 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
         for expression in reversed(node.decorators):
             decorator = evaluate(m, frame, expression)
             result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
-            # A decorator that can't be followed is taken to leave the behaviour as it is.
-            value = result if isinstance(result, _CALLABLE) else value
+            # A decorator that can't be followed is taken to leave the body as it is.
+            if isinstance(result, _CALLABLE):
+                value = result
+            elif isinstance(value, Function) and not getattr(decorator, "plain", True):
+                value.gets_arguments_unseen = True
         return value
 
     def later() -> Value:
@@ -141,14 +153,16 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
             return decorated()
 
     exists = m.path
-    if not node.decorators or frame.is_class or any(_is_local(frame, d) for d in node.decorators):
+    if not node.decorators or frame.is_class or any(_is_urgent(frame, d) for d in node.decorators):
         frame.write(m, node.name, decorated())
     else:
         frame.write(m, node.name, Deferred(later))
 
 
-def _is_local(frame: Frame, decorator: s.Expression) -> bool:
-    """A decorator from this file may register the function here. Imported ones can wait."""
+def _is_urgent(frame: Frame, decorator: s.Expression) -> bool:
+    """A decorator may register the function. In a library, imported ones can wait."""
+    if frame.names.get("__name__") == Const("__main__"):
+        return True
     while isinstance(decorator, (s.Call, s.Attribute)):
         decorator = decorator.function if isinstance(decorator, s.Call) else decorator.owner
     return type(decorator) is s.Name and type(frame.names.get(decorator.id)) is not Deferred
@@ -169,6 +183,7 @@ _EXECUTORS: dict[type, Callable[[Machine, Frame, Any], object]] = {
     s.Delete: _delete,
     s.Return: _return,
     s.Raise: lambda m, frame, node: m.abandon(),
+    s.Assert: _assert,
     s.Jump: _jump,
     s.If: _if,
     s.For: execute_for,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
@@ -12,10 +12,16 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 Block = Callable[["Value"], None]
+OWNER = object()  # in `Unknown.known`, the object that it is a member of
 
 
 class Value:
     """What an expression may evaluate to. A method `do_x` models the Python method `x`."""
+
+    @property
+    def sets(self) -> Collection[str] | None:
+        """The attributes that calling it is seen to set. None unless it is the user's function."""
+        return None
 
     def attribute(self, m: Machine, name: str) -> Value:
         method = getattr(self, "do_" + name, None)
@@ -64,6 +70,13 @@ class Value:
 
     def lose(self, m: Machine, site: Site) -> None:
         """Unseen code has got hold of this value."""
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        """Unseen code may have changed it. Returns the parts that may have changed too.
+
+        With `names`, it is taken to set only those attributes, and any that await a value.
+        """
+        return ()
 
     def absorb(self, m: Machine, others: Choice) -> Value | None:
         """One value that stands for several of this type, where a choice grows too wide."""
@@ -155,6 +168,9 @@ class Choice(Value):
 
     def held(self) -> Iterable[Value]:
         return (value for _, value in self.options)
+
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        return self.held()
 
 
 class Const(Value):
@@ -262,6 +278,11 @@ class Unknown(Value):
     def held(self) -> Iterable[Value]:
         return self.known.values()
 
+    def disturb(self, m: Machine, names: Collection[str] | None) -> Iterable[Value]:
+        for name in names or ():
+            self.known.pop(name, None)
+        return [self.known[OWNER]] if OWNER in self.known else ()
+
 
 class Deferred(Value):
     """A binding that is worked out when it is first read. Most imports never are."""
@@ -291,3 +312,17 @@ def text_of(value: Value) -> str | None:
 
 def foreign(name: str = "") -> Unknown:
     return Unknown(name, plain=False)
+
+
+def blurred(value: Value) -> Value:
+    """What a cell holds once unseen code may have written to it.
+
+    Constants are forgotten, since they decide tests. Objects are taken to stay.
+    """
+    if type(value) is Const:
+        return value if value is ABSENT else Unknown(plain=value.value is not None)
+    if type(value) is not Choice:
+        return value
+    if all(type(v) in (Const, Unknown) and v is not ABSENT for _, v in value.options):
+        return Unknown(plain=all(v != NONE and getattr(v, "plain", True) for _, v in value.options))
+    return Choice([(guard, blurred(option)) for guard, option in value.options])

@@ -9,23 +9,21 @@ from tfdoctor.static.engine import operators
 from tfdoctor.static.engine.calls import Call, leaves
 from tfdoctor.static.engine.classes import Class, Descriptor, Instance, Super
 from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.functions import Function, Generator, Partial
+from tfdoctor.static.engine.functions import Enumerated, Function, Generator, Partial
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.loops import Endless
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.engine.modules import Module
 from tfdoctor.static.engine.values import (
     ABSENT,
     NONE,
     Const,
-    Native,
     Unknown,
     Value,
     constant,
     foreign,
-    text_of,
 )
 from tfdoctor.static.library.registry import MODELS, External, data, model
+from tfdoctor.static.library.strings import KnownPath
 
 _PYTHON2_NAMES = ("xrange", "unicode", "basestring", "long", "raw_input", "reduce", "execfile")
 NAMES = {*dir(builtins), *_PYTHON2_NAMES, "exit", "quit", "file", "display"}
@@ -40,20 +38,6 @@ def inspect_only(call: Call) -> Value:
 @model("builtins.exit", "builtins.quit", "sys.exit", "os._exit", "os.abort")
 def _exit(call: Call) -> None:
     call.m.abandon()
-
-
-@model("builtins.exec", "builtins.execfile")
-def _exec(call: Call) -> None:
-    call.m.forget_tracked(call.site)
-
-
-@model("builtins.eval", "builtins.globals", "builtins.locals", "builtins.__import__")
-def _reflect(call: Call) -> Value:
-    frame = call.site.frame
-    namespace = foreign()
-    namespace.known[Value] = Native(data, *frame.names.values(), *frame.globals.names.values())
-    call.m.escape([namespace], call.site)
-    return namespace
 
 
 @model("builtins.range", "builtins.xrange")
@@ -95,8 +79,6 @@ MODELS.update(
 def make_dict(call: Call) -> Dict:
     result = Dict(call.m)
     result.do_update(call)
-    if call.incomplete:
-        result.entries[Unknown()] = foreign()
     return result
 
 
@@ -127,6 +109,8 @@ def _enumerate(call: Call) -> Value:
     m, source = call.m, call.get(0)
     if isinstance(source, Endless):
         return source
+    if isinstance(source, Generator):
+        return Enumerated(source)
     items, exact = source.elements(m)
     start = constant(call.get(1, "start", default=Const(0)))
     counted = exact and type(start) is int
@@ -140,7 +124,10 @@ def _enumerate(call: Call) -> Value:
 @model("builtins.zip", "itertools.izip")
 def _zip(call: Call) -> Value:
     m = call.m
-    columns = [argument.elements(m) for argument in call.args]
+    columns = [
+        (source.sample(m), False) if isinstance(source, Generator) else source.elements(m)
+        for source in call.args
+    ]
     if call.incomplete:  # zip(*rows)
         rows = list(leaves(call.keywords.values()))
         samples = [value for value in rows if value is not ABSENT]
@@ -195,6 +182,8 @@ def _aggregate(call: Call) -> Value:
 def _conversion(kind: type) -> None:
     def convert(call: Call) -> Value:
         def one(value: Value) -> Value:
+            if kind is str and isinstance(value, KnownPath):
+                return Const(value.ending)
             if type(value) is Const and len(call.args) == 1:
                 try:
                     return Const(kind(value.value))
@@ -249,56 +238,6 @@ def _callable(call: Call) -> Value:
         return Unknown()
 
     return call.m.spread(call.get(0), test)
-
-
-def _has(m: Machine, owner: Value, name: str) -> Guard:
-    if isinstance(owner, Instance):
-        return owner.has(m, name)
-    if type(owner) is Const:
-        return TRUE if hasattr(owner.value, name) else FALSE
-    return owner.test(m, ("hasattr", name)) if isinstance(owner, Unknown) else m.logic.atom()
-
-
-@model("builtins.hasattr")
-def _hasattr(call: Call) -> Value:
-    name = text_of(call.get(1))
-    if name is None:
-        return Unknown()
-    return call.m.spread(call.get(0), lambda owner: call.m.boolean(_has(call.m, owner, name)))
-
-
-@model("builtins.getattr")
-def _getattr(call: Call) -> Value:
-    m = call.m
-
-    def fetch(owner: Value, key: Value) -> Value:
-        name = text_of(key)
-        if name is None:
-            member = foreign()
-            if not isinstance(owner, Module):
-                member.known[Instance] = owner
-            return member
-        there = _has(m, owner, name) if len(call.args) > 2 else TRUE
-        return m.select(there, owner.attribute(m, name), call.get(2))
-
-    return operators.lift(m, [call.get(0), call.get(1)], fetch)
-
-
-@model("builtins.setattr")
-def _setattr(call: Call) -> None:
-    m, value = call.m, call.get(2)
-    for owner in m.cases(call.get(0)):
-        if (name := text_of(call.get(1))) is not None:
-            owner.set_attribute(m, name, value)
-        else:
-            m.escape([value], call.site)
-            if isinstance(owner, Instance):
-                owner.fields.set_item(m, Unknown(), Unknown())
-
-
-@model("builtins.vars")
-def _vars(call: Call) -> Value:
-    return call.args[0].attribute(call.m, "__dict__") if call.args else _reflect(call)
 
 
 @model("builtins.type")

@@ -21,6 +21,7 @@ N = TypeVar("N", bound=NamedModel)
 MODELS: dict[str, Model] = {}
 FAMILIES: list[tuple[int, str, NamedModel]] = []
 ATTRIBUTES: dict[str, Callable[[Machine], Value]] = {}
+BASES: dict[str, Value] = {}  # what a name means as a base class
 SPELLINGS: dict[str, Callable[[str], str]] = {}  # top-level module -> its canonical names
 
 # Besides the standard library, these never touch a session that they aren't handed.

@@ -29,10 +29,24 @@ class Settings(Unknown):
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name != "__dict__":
             return super().other_attribute(m, name)
-        table = Dict(m)
-        table.entries = {Const(k): v for k, v in self.known.items() if isinstance(k, str)}
-        table.entries[Unknown()] = Unknown()
-        return table
+        return _Table(m, self)
+
+
+class _Table(Dict):
+    """`vars(settings)`. What is written to it shows in the settings."""
+
+    def __init__(self, m: Machine, settings: Settings) -> None:
+        super().__init__(m)
+        self.settings = settings
+        self.entries = {Const(k): v for k, v in settings.known.items() if isinstance(k, str)}
+        self.entries[Unknown()] = Unknown()
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        super().set_item(m, key, value)
+        if name := text_of(key):
+            self.settings.set_attribute(m, name, value)
+        else:
+            self.settings.known.clear()
 
 
 ATTRIBUTES["flags.FLAGS"] = lambda m: m.state(Settings)
@@ -94,6 +108,8 @@ class Parser(Value):
 
     def do_set_defaults(self, call: Call) -> None:
         known = self.settings.known
+        if call.incomplete:
+            known.clear()
         for name, value in call.keywords.items():
             if type(value) is Const:
                 self.settings.define(call.m, name, value)
@@ -107,7 +123,10 @@ class Parser(Value):
 
     def do_parse_args(self, call: Call) -> Value:
         given = call.get(0, "args")
-        return Unknown() if isinstance(given, Seq) and given.items else self.settings
+        if (isinstance(given, Seq) and given.items) or "namespace" in call.keywords:
+            call.m.disturb([call.get(None, "namespace")])
+            return Unknown()
+        return self.settings
 
     def do_parse_known_args(self, call: Call) -> Value:
         return Seq(call.m, [self.do_parse_args(call), Unknown()], kind=tuple)
@@ -117,3 +136,13 @@ class Parser(Value):
 
 
 MODELS["argparse.ArgumentParser"] = lambda call: Parser(call.get(None, "parents"))
+
+
+class OptionParser(Parser):
+    do_add_option = Parser.do_add_argument
+
+    def do_parse_args(self, call: Call) -> Value:
+        return Seq(call.m, [super().do_parse_args(call), Unknown()], kind=tuple)
+
+
+MODELS["optparse.OptionParser"] = lambda call: OptionParser(NONE)

@@ -16,7 +16,6 @@ from tfdoctor.static.engine.modules import find_module
 from tfdoctor.static.engine.values import (
     NONE,
     Block,
-    Const,
     Manager,
     Native,
     Unknown,
@@ -80,35 +79,6 @@ def _namespace(call: Call) -> Value:
     return result
 
 
-@model("collections.namedtuple")
-def _namedtuple(call: Call) -> Value:
-    listed = call.get(1, "field_names")
-    written = text_of(listed)
-    if written is None:
-        written = " ".join(text_of(field) or "?" for field in listed.elements(call.m)[0])
-    return foreign() if "?" in written else Record(written.replace(",", " ").split())
-
-
-class Record(Base):
-    """The class of a named tuple."""
-
-    def __init__(self, fields: list[str]) -> None:
-        self.fields = fields
-
-    def call(self, call: Call) -> Value:
-        items = [call.get(i, name, default=foreign()) for i, name in enumerate(self.fields)]
-        record = Seq(call.m, items, kind=tuple)
-        record.fields = self.fields
-        return record
-
-    def inherited(self, m: Machine, instance: Instance, name: str) -> Value | None:
-        def construct(call: Call) -> None:
-            for index, field in enumerate(self.fields):
-                instance.fields.set_item(m, Const(field), call.get(index, field, default=foreign()))
-
-        return Native(construct) if name == "__init__" else None
-
-
 @model("importlib.import_module")
 def _import_module(call: Call) -> Value:
     def find(name: Value) -> Value:
@@ -155,6 +125,12 @@ def _suppress(call: Call) -> Value:
     return swallowing(call.m, class_names(Seq(call.m, call.args)))
 
 
+class ExitStack(Value):
+    def do_enter_context(self, call: Call) -> Value:
+        return call.get(0).attribute(call.m, "__enter__").call(call.passing())
+
+
+MODELS["contextlib.ExitStack"] = lambda call: ExitStack()
 MODELS["pytest.raises"] = lambda call: swallowing(call.m, {"*"})
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from tfdoctor.static.engine import operators
 from tfdoctor.static.engine.calls import Call
@@ -60,14 +61,50 @@ def _transform_path(call: Call, name: str) -> Value:
     return Const(os.path.normpath(path))
 
 
+class KnownPath(Unknown):
+    """A `pathlib` path whose text is known."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self.ending = path
+
+    def other_attribute(self, m: Machine, name: str) -> Value:
+        if name == "parent":
+            return KnownPath(os.path.dirname(self.ending))
+        if name == "parents":
+            return Seq(m, (KnownPath(str(parent)) for parent in PurePath(self.ending).parents))
+        return super().other_attribute(m, name)
+
+    def do_resolve(self, call: Call) -> Value:
+        return KnownPath(os.path.normpath(self.ending))
+
+    do_absolute = do_resolve
+
+    def do_as_posix(self, call: Call) -> Value:
+        return Const(self.ending)
+
+    def do_joinpath(self, call: Call) -> Value:
+        return _make_path(call.after(self))
+
+    def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value | None:
+        return _make_path(m.passing(self, other)) if operator == "/" and not reflected else None
+
+
+@model("pathlib.Path", "pathlib.PurePath")
+def _make_path(call: Call) -> Value:
+    parts = [part.ending if isinstance(part, KnownPath) else text_of(part) for part in call.args]
+    known = [part for part in parts if part]
+    return KnownPath(os.path.join(*known)) if known and known == parts else Unknown()
+
+
 class SearchPath(Unknown):
     """`sys.path`."""
 
     def do_append(self, call: Call) -> None:
-        for entry in call.args[-1:]:
-            _search_in(call.m, entry)
+        _search_in(call.m, call.get(0))
 
-    do_insert = do_append
+    def do_insert(self, call: Call) -> None:
+        _search_in(call.m, call.get(1), first=call.get(0) == Const(0))
 
     def do_extend(self, call: Call) -> None:
         for entry in call.get(0).elements(call.m)[0]:
@@ -75,14 +112,16 @@ class SearchPath(Unknown):
 
     def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value:
         for entry in other.elements(m)[0]:
-            _search_in(m, entry)
+            _search_in(m, entry, first=reflected)
         return self
 
 
-def _search_in(m: Machine, entry: Value) -> None:
+def _search_in(m: Machine, entry: Value, first: bool = False) -> None:
     written = entry.ending.lstrip("/") if isinstance(entry, Unknown) else text_of(entry)
     folder = written and m.project.locate_folder(written, m.script)
-    if folder:
+    if folder and first:
+        m.state(Imports).search_first.insert(0, folder)
+    elif folder:
         m.state(Imports).search_path.append(folder)
 
 
