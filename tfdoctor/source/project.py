@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Sequence
 from functools import cache
 
 from tfdoctor.source.file import SourceFile, UnreadableError
@@ -20,6 +19,8 @@ class Project:
         self._files: dict[str, SourceFile] = {}
         self._listing = cache(_listing)
         self._ancestors = cache(self._find_ancestors)
+        self.resolve = cache(self._resolve)
+        self.submodule = cache(self._submodule)
 
     def read(self, path: str) -> SourceFile:
         if path not in self._files:
@@ -33,7 +34,7 @@ class Project:
         except UnreadableError:
             return None
 
-    def submodule(self, folder: str, name: str) -> str | None:
+    def _submodule(self, folder: str, name: str) -> str | None:
         names = self._listing(folder)
         path = os.path.join(folder, name)
         if name in names and self.is_package(path):
@@ -45,8 +46,13 @@ class Project:
     def is_package(self, folder: str) -> bool:
         return "__init__.py" in self._listing(folder)
 
-    def resolve(
-        self, name: str, importer: str, search_path: Sequence[str] = (), first: Sequence[str] = ()
+    def _resolve(
+        self,
+        name: str,
+        importer: str,
+        script: str = "",
+        first: tuple[str, ...] = (),
+        search_path: tuple[str, ...] = (),
     ) -> list[str]:
         """The modules along a dotted name, outermost first. Empty if it isn't the user's."""
         folder = os.path.dirname(importer)
@@ -58,12 +64,15 @@ class Project:
             return self._descend(folder, parts) if parts else [folder]
         if parts[0] in _NEVER_LOCAL:
             return []
-        nearest, *above = self._ancestors(folder)
-        roots = list(dict.fromkeys([*first, nearest, *search_path, *above]))
+        above = self._ancestors(folder)[1:]
+        roots = [*first, os.path.dirname(script or importer), folder, *search_path, *above]
+        # In Python 2, a module of a package finds its siblings before anything on the path.
+        if self.is_package(folder) and b"absolute_import" not in self.read(importer).code:
+            roots.insert(0, folder)
         if parts[0] in sys.stdlib_module_names:
             roots = [] if self.is_package(folder) else [folder]
         fallback: list[str] = []
-        for root in roots:
+        for root in dict.fromkeys(roots):
             chain = self._descend(root, parts)
             if not chain or chain[-1] == importer:
                 continue

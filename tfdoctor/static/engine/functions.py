@@ -48,7 +48,7 @@ class Function(Value):
 
     def call(self, call: Call) -> Value:
         m = call.m
-        depth = sum(frame.function is self for frame in m.stack)
+        depth = [frame.function for frame in m.stack].count(self)
         if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
             return self._skip(call)
         frame = Frame(

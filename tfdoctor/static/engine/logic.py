@@ -30,9 +30,10 @@ class Logic:
         self._heights = [0, 0]
         # (atom, guard if false, guard if true). Newer atoms sit nearer the root, which makes
         # narrowing a path by one more test cost one node.
-        self._nodes: list[tuple[int, Guard, Guard]] = [(0, 0, 0), (0, TRUE, TRUE)]
+        self._nodes: dict[Guard, tuple[int, Guard, Guard]] = {g: (0, g, g) for g in (TRUE, FALSE)}
         self._unique: dict[tuple[int, Guard, Guard], Guard] = {}
         self._conjunctions: dict[tuple[Guard, Guard], Guard] = {}
+        self._overlaps: dict[tuple[Guard, Guard], bool] = {}
         self._doubts: list[Doubt] = [Doubt.DATA]
 
     def atom(self, doubt: Doubt = Doubt.DATA) -> Guard:
@@ -40,10 +41,10 @@ class Logic:
         return self._node(len(self._doubts) - 1, FALSE, TRUE)
 
     def both(self, a: Guard, b: Guard) -> Guard:
-        if b in (a, TRUE):
-            return a
         if a == TRUE:
             return b
+        if b in (a, TRUE):
+            return a
         if a in (FALSE, -b) or b == FALSE:
             return FALSE
         key = (a, b) if a < b else (b, a)
@@ -52,24 +53,44 @@ class Logic:
             self.operations += 1
             if not self.operations % 256:
                 self._review_budget()
-            atom_a, low_a, high_a = self._split(a)
-            atom_b, low_b, high_b = self._split(b)
-            if atom_a > atom_b:
+            atom, low_a, high_a = self._nodes[a]
+            atom_b, low_b, high_b = self._nodes[b]
+            if atom > atom_b:
                 low_b = high_b = b
-            elif atom_b > atom_a:
-                low_a = high_a = a
+            elif atom_b > atom:
+                atom, low_a, high_a = atom_b, a, a
             low, high = self.both(low_a, low_b), self.both(high_a, high_b)
-            result = self._conjunctions[key] = self._node(max(atom_a, atom_b), low, high)
+            result = self._conjunctions[key] = low if low == high else self._node(atom, low, high)
         return result
 
     def either(self, a: Guard, b: Guard) -> Guard:
         return -self.both(-a, -b)
 
     def implies(self, a: Guard, b: Guard) -> bool:
-        return self.both(a, -b) == FALSE
+        return not self.overlap(a, -b)
 
     def overlap(self, a: Guard, b: Guard) -> bool:
-        return self.both(a, b) != FALSE
+        """Cheaper than `both`: it builds nothing, and stops at the first shared path."""
+        if a in (FALSE, -b) or b == FALSE:
+            return False
+        if a in (TRUE, b) or b == TRUE:
+            return True
+        key = (a, b)
+        result = self._overlaps.get(key)
+        if result is None:
+            atom_a, low_a, high_a = self._nodes[a]
+            atom_b, low_b, high_b = self._nodes[b]
+            if atom_a > atom_b:
+                low_b = high_b = b
+            elif atom_b > atom_a:
+                low_a = high_a = a
+            result = self.overlap(high_a, high_b) or self.overlap(low_a, low_b)
+            self._overlaps[key] = result
+            if not len(self._overlaps) % 4:
+                self.operations += 1
+                if not self.operations % 256:
+                    self._review_budget()
+        return result
 
     def height(self, guard: Guard) -> int:
         """How many atoms it may take to settle a guard."""
@@ -84,7 +105,7 @@ class Logic:
         result, pending, seen = FALSE, [guard], {guard}
         while pending and result != TRUE:
             inner = pending.pop()
-            atom, *sides = self._split(inner)
+            atom, *sides = self._nodes[inner]
             if atom <= newest:
                 result = self.either(result, inner)
             else:
@@ -94,42 +115,53 @@ class Logic:
 
     def assuming(self, guard: Guard, doubts: Collection[Doubt], truth: bool) -> Guard:
         """What is left of a guard once all atoms of these kinds are settled."""
-        return self._eliminate(guard, doubts, lambda low, high: high if truth else low)
+        return self._eliminate(guard, doubts, lambda _, low, high: high if truth else low)
+
+    def settled(self, guard: Guard, doubt: Doubt, false: Collection[int]) -> Guard:
+        """What is left of a guard once the atoms of one kind are true, but for these."""
+        return self._eliminate(
+            guard, [doubt], lambda atom, low, high: low if atom in false else high
+        )
+
+    def must_be_false(self, guard: Guard) -> set[int]:
+        """The atoms that are false on the way through a guard that prefers true at each step."""
+        false = set()
+        while abs(guard) != TRUE:
+            atom, low, guard = self._nodes[guard]
+            if guard == FALSE:
+                false.add(atom)
+                guard = low
+        return false
 
     def possibly(self, guard: Guard, but_for: Doubt) -> Guard:
         """The values of one kind of atom for which the guard can hold at all."""
-        return self._eliminate(guard, set(Doubt) - {but_for}, self.either)
+        return self._eliminate(
+            guard, set(Doubt) - {but_for}, lambda _, low, high: self.either(low, high)
+        )
 
     def _eliminate(
-        self, guard: Guard, doubts: Collection[Doubt], merge: Callable[[Guard, Guard], Guard]
+        self, guard: Guard, doubts: Collection[Doubt], merge: Callable[[int, Guard, Guard], Guard]
     ) -> Guard:
         done = {TRUE: TRUE, FALSE: FALSE}
 
         def visit(inner: Guard) -> Guard:
             if inner not in done:
-                atom, low, high = self._split(inner)
+                atom, low, high = self._nodes[inner]
                 low, high = visit(low), visit(high)
                 eliminated = self._doubts[atom] in doubts
-                done[inner] = merge(low, high) if eliminated else self._node(atom, low, high)
+                done[inner] = (merge if eliminated else self._node)(atom, low, high)
             return done[inner]
 
         return visit(guard)
 
-    def _split(self, guard: Guard) -> tuple[int, Guard, Guard]:
-        if guard > 0:
-            return self._nodes[guard]
-        atom, low, high = self._nodes[-guard]
-        return atom, -low, -high
-
     def _node(self, atom: int, low: Guard, high: Guard) -> Guard:
         if low == high:
             return low
-        if high < 0:
-            return -self._node(atom, -low, -high)
-        key = (atom, low, high)
-        guard = self._unique.get(key)
+        node = (atom, low, high)
+        guard = self._unique.get(node)
         if guard is None:
-            guard = self._unique[key] = len(self._nodes)
-            self._nodes.append(key)
-            self._heights.append(1 + max(self._heights[abs(low)], self._heights[high]))
+            guard, negation, heights = len(self._heights), (atom, -low, -high), self._heights
+            self._unique[node], self._unique[negation] = guard, -guard
+            self._nodes[guard], self._nodes[-guard] = node, negation
+            heights.append(1 + max(heights[abs(low)], heights[abs(high)]))
         return guard

@@ -161,8 +161,10 @@ class Machine:
         """What a value can be on the current paths."""
         if type(value) is not Choice:
             return ((TRUE, value),)
-        path, both = self.path, self.logic.both
-        return [option for option in value.options if both(option[0], path) != FALSE]
+        path, overlap = self.path, self.logic.overlap
+        if path == TRUE:
+            return value.options
+        return [option for option in value.options if overlap(option[0], path)]
 
     def narrow(self, value: Value) -> Value:
         if type(value) is not Choice:

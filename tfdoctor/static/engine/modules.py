@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING
@@ -30,8 +29,8 @@ class Imports:
 
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
-        self.search_first: list[str] = []  # before the script's folder
-        self.search_path: list[str] = []
+        self.search_first: tuple[str, ...] = ()  # before the script's folder
+        self.search_path: tuple[str, ...] = ()
 
     def module(self, path: str) -> Module:
         if path not in self.modules:
@@ -114,12 +113,9 @@ def _acts_on_import(source: SourceFile) -> bool:
 def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:
     """The modules along a dotted name, outermost first."""
     imports = m.state(Imports)
-    source = frame.source
-    first = [*imports.search_first, os.path.dirname(m.script)]
-    # In Python 2, a module of a package finds its siblings before anything on the path.
-    if m.project.is_package(os.path.dirname(source.path)) and b"absolute_import" not in source.code:
-        first.insert(0, os.path.dirname(source.path))
-    chain = m.project.resolve(name, source.path, imports.search_path, first)
+    chain = m.project.resolve(
+        name, frame.source.path, m.script, imports.search_first, imports.search_path
+    )
     if chain:
         return [imports.module(path) for path in chain]
     if name.startswith("."):

@@ -119,10 +119,11 @@ class SearchPath(Unknown):
 def _search_in(m: Machine, entry: Value, first: bool = False) -> None:
     written = entry.ending.lstrip("/") if isinstance(entry, Unknown) else text_of(entry)
     folder = written and m.project.locate_folder(written, m.script)
+    imports = m.state(Imports)
     if folder and first:
-        m.state(Imports).search_first.insert(0, folder)
+        imports.search_first = (folder, *imports.search_first)
     elif folder:
-        m.state(Imports).search_path.append(folder)
+        imports.search_path += (folder,)
 
 
 ATTRIBUTES["sys.path"] = lambda m: SearchPath()
