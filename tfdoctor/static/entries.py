@@ -21,6 +21,9 @@ from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
 from tfdoctor.static.relevance import Heat, steers_imports
 
+# A lone function yields less than a script, and a test that is faulty fails by itself.
+_MAX_WORK_ON_A_FUNCTION = 100_000
+_MAX_WORK_ON_A_TEST = 20_000
 _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
 _INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
 _ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
@@ -68,6 +71,8 @@ def _inside(code: syntax.Code) -> bytes:
 
 
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
+    is_test = entry.definition.name.lstrip("_").startswith("test")
+    m.budget.limit = _MAX_WORK_ON_A_TEST if is_test else _MAX_WORK_ON_A_FUNCTION
     frame = m.state(Imports).module(source.path).run(m, source, "imported")
     frame.blur(_rebound_globals(source))
     m.path = m.alive = TRUE

@@ -6,7 +6,9 @@ import importlib
 import os
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.syntax import Code
 from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
 from tfdoctor.static.library import builtin_functions, strings
@@ -14,6 +16,16 @@ from tfdoctor.static.library.registry import BASES, External
 from tfdoctor.static.tensorflow.graphs import Graph
 from tfdoctor.static.tensorflow.scopes import Scope
 
+_SIGNS_OF_A_SESSION = {
+    "main",
+    "sess",
+    "_sess",
+    "session",
+    "Session",
+    "InteractiveSession",
+    "Supervisor",
+    "MonitoredTrainingSession",
+}
 _SIGNS_OF_GRAPH_CODE = (b"tensorflow", b"tf.", b"keras", b"sess", b".run(", b".eval(")
 
 
@@ -52,6 +64,10 @@ class World:
     def may_use_ambient(self, source: SourceFile) -> bool:
         """Whether code in this file could reach the default session."""
         return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
+
+    def promises_progress(self, code: Code) -> bool:
+        """Whether a function is worth following however long it handles mere data."""
+        return not _SIGNS_OF_A_SESSION.isdisjoint(words_of(code))
 
     def builtin(self, m: Machine, name: str) -> Value | None:
         return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None

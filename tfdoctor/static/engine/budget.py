@@ -33,6 +33,7 @@ class Budget:
 
     def __init__(self, m: Machine) -> None:
         self._m = m
+        self.limit = MAX_WORK
         self.progress_at = 0
         self._review_at = _PATIENCE
         self._fruitless: Counter[Code] = Counter()
@@ -43,17 +44,17 @@ class Budget:
 
     def note_progress(self) -> None:
         self.progress_at = self.spent
-        self._review_at = min(self.progress_at + _PATIENCE, MAX_WORK)
+        self._review_at = min(self.progress_at + _PATIENCE, self.limit)
 
     def review(self) -> None:
         spent = self.spent
         if spent <= self._review_at:
             return
-        if spent > MAX_WORK:
+        if spent > self.limit:
             raise OutOfBudgetError
         self._review_at = spent + _PATIENCE // 2
         for frame in reversed(self._m.stack[1:]):
-            if frame.spent_before <= self.progress_at:
+            if frame.spent_before <= self.progress_at or (frame.code and self._matters(frame.code)):
                 return
             if spent - frame.spent_before > _PATIENCE // 2:
                 raise FruitlessCallError(frame)
@@ -65,4 +66,7 @@ class Budget:
         self._fruitless[code] += MAX_WORK
 
     def allows(self, code: Code) -> bool:
-        return self._fruitless[code] < 3 * _PATIENCE
+        return self._fruitless[code] < 3 * _PATIENCE or self._matters(code)
+
+    def _matters(self, code: Code) -> bool:
+        return self._m.library.promises_progress(code)

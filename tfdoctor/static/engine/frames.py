@@ -10,6 +10,7 @@ from tfdoctor.static.engine.values import NONE, Block, Deferred, Unknown, Value,
 
 if TYPE_CHECKING:
     from tfdoctor.source.file import SourceFile
+    from tfdoctor.source.syntax import Code
     from tfdoctor.static.engine.calls import Site
     from tfdoctor.static.engine.machine import Machine
 
@@ -18,6 +19,7 @@ class Frame:
     """The names of a module, class body, call or comprehension, and how control left it."""
 
     function: Value | None = None
+    code: Code | None = None
     caller: Site | None = None
     receiver: Value | None = None  # the first argument, for `super()`
     on_yield: Block | None = None

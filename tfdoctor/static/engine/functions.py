@@ -54,7 +54,7 @@ class Function(Value):
         frame = Frame(
             m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope
         )
-        frame.function, frame.caller = self, call.site
+        frame.function, frame.code, frame.caller = self, self.code, call.site
         frame.receiver = call.args[0] if call.args else None
         self._bind(frame, call)
         if self.code.body.yields:

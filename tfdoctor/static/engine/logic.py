@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection
 Guard = int
 TRUE: Guard = 1
 FALSE: Guard = -1
+_SPAN = 1_000_000_007  # packs two guards into one key, which the garbage collector needn't visit
 
 
 class Doubt(enum.Enum):
@@ -32,8 +33,8 @@ class Logic:
         # narrowing a path by one more test cost one node.
         self._nodes: dict[Guard, tuple[int, Guard, Guard]] = {g: (0, g, g) for g in (TRUE, FALSE)}
         self._unique: dict[tuple[int, Guard, Guard], Guard] = {}
-        self._conjunctions: dict[tuple[Guard, Guard], Guard] = {}
-        self._overlaps: dict[tuple[Guard, Guard], bool] = {}
+        self._conjunctions: dict[int, Guard] = {}
+        self._overlaps: dict[int, bool] = {}
         self._doubts: list[Doubt] = [Doubt.DATA]
 
     def atom(self, doubt: Doubt = Doubt.DATA) -> Guard:
@@ -47,7 +48,7 @@ class Logic:
             return a
         if a in (FALSE, -b) or b == FALSE:
             return FALSE
-        key = (a, b) if a < b else (b, a)
+        key = a * _SPAN + b if a < b else b * _SPAN + a
         result = self._conjunctions.get(key)
         if result is None:
             self.operations += 1
@@ -75,7 +76,7 @@ class Logic:
             return False
         if a in (TRUE, b) or b == TRUE:
             return True
-        key = (a, b)
+        key = a * _SPAN + b
         result = self._overlaps.get(key)
         if result is None:
             atom_a, low_a, high_a = self._nodes[a]

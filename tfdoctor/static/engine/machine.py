@@ -46,6 +46,7 @@ class Library(Protocol):
     def knows(self, value: Unknown) -> bool: ...
     def as_base(self, value: Value) -> Value: ...
     def may_use_ambient(self, source: SourceFile) -> bool: ...
+    def promises_progress(self, code: Code) -> bool: ...
     def builtin(self, m: Machine, name: str) -> Value | None: ...
     def string_method(self, string: str, name: str, call: Call) -> Value: ...
     def enter_unseen(self, m: Machine, manager: Unknown, body: Block) -> None: ...
@@ -196,15 +197,51 @@ class Machine:
         both, either = self.logic.both, self.logic.either
         merged: dict[Value, Guard] = {}
         for guard, value in options:
-            for inner, option in value.options if type(value) is Choice else ((TRUE, value),):
+            for inner, option in (
+                self._untangled(value) if type(value) is Choice else ((TRUE, value),)
+            ):
                 if (combined := both(guard, inner)) != FALSE:
-                    merged[option] = either(merged.get(option, FALSE), combined)
+                    old = merged.get(option)
+                    merged[option] = either(old, combined) if old else combined
         self.steps += len(merged)
+        if len(merged) > 1:
+            self._pool_data(merged)
         if len(merged) > _WIDE_CHOICE:
             merged = self._condense(merged)
         if len(merged) > 1:
             return Choice([(guard, value) for value, guard in merged.items()])
         return next(iter(merged), None) or Unknown()
+
+    def _untangled(self, choice: Choice) -> Sequence[tuple[Guard, Value]]:
+        """Its options. If their guards have grown too long, which is which is a new question."""
+        height = self.logic.height
+        if max(height(guard) for guard, _ in choice.options) <= height(self.path) + _TANGLED:
+            return choice.options
+        if choice.untangled is None:
+            choice.untangled = self._shuffled([value for _, value in choice.options])
+        return choice.untangled
+
+    def _shuffled(self, values: Sequence[Value]) -> list[tuple[Guard, Value]]:
+        """New guards for these, as a balanced tree of new atoms."""
+        if len(values) == 1:
+            return [(TRUE, values[0])]
+        middle = len(values) // 2
+        halves = self._shuffled(values[:middle]), self._shuffled(values[middle:])
+        atom = self.logic.atom()
+        return [
+            (self.logic.both(side, guard), value)
+            for side, half in zip((atom, -atom), halves, strict=True)
+            for guard, value in half
+        ]
+
+    def _pool_data(self, merged: dict[Value, Guard]) -> None:
+        """Several values of which nothing is known are as good as one."""
+        blank = [value for value in merged if type(value) is Unknown and value.is_blank]
+        if len(blank) > 1:
+            guard = FALSE
+            for value in blank:
+                guard = self.logic.either(guard, merged.pop(value))
+            merged[Unknown()] = guard
 
     def _condense(self, merged: dict[Value, Guard]) -> dict[Value, Guard]:
         by_type: dict[type, list[tuple[Guard, Value]]] = defaultdict(list)
@@ -240,13 +277,7 @@ class Machine:
 
     def any_of(self, values: Iterable[Value]) -> Value:
         """One of these, with no telling which."""
-        options, rest = [], TRUE
-        *others, last = list(dict.fromkeys(values)) or [foreign()]
-        for value in others:
-            picked = self.logic.atom()
-            options.append((self.logic.both(rest, picked), value))
-            rest = self.logic.both(rest, -picked)
-        return self.present(self.choose([*options, (rest, last)]))
+        return self.present(self.choose(self._shuffled([*dict.fromkeys(values)] or [foreign()])))
 
     def present(self, value: Value) -> Value:
         """An item of a container, on the paths where it is there."""

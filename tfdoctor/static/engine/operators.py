@@ -17,6 +17,7 @@ from tfdoctor.static.engine.values import (
     Const,
     Unknown,
     Value,
+    blurred,
     constant,
     text_of,
 )
@@ -24,6 +25,7 @@ from tfdoctor.static.engine.values import (
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
+_MAX_PAIRS = 8
 _MAX_TEXT = 2000
 _MAX_NUMBER = 1 << 64
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -62,7 +64,19 @@ def lift(m: Machine, values: Sequence[Value], action: Callable[..., Value]) -> V
     return action(*values)
 
 
+def _affordable(left: Value, right: Value) -> tuple[Value, Value]:
+    """Two operands, without their constants if there are too many pairs to try."""
+    if (
+        type(left) is Choice
+        and type(right) is Choice
+        and len(left.options) * len(right.options) > _MAX_PAIRS
+    ):
+        return blurred(left), blurred(right)
+    return left, right
+
+
 def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
+    left, right = _affordable(left, right)
     if type(left) is Choice or type(right) is Choice:
         return lift(m, (left, right), lambda a, b: binary(m, operator, a, b))
     template = text_of(left)
@@ -134,6 +148,7 @@ def _percent(m: Machine, template: str, right: Value) -> Value:
 
 
 def compare(m: Machine, operator: str, left: Value, right: Value) -> Value:
+    left, right = _affordable(left, right)
     if type(left) is Choice or type(right) is Choice:
         return lift(m, (left, right), lambda a, b: compare(m, operator, a, b))
     if operator in _ORDERINGS:

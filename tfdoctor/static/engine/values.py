@@ -122,6 +122,8 @@ class Manager(Value):
 class Choice(Value):
     """One of several values, each under its own guard. Only the machine looks inside."""
 
+    untangled: Sequence[tuple[Guard, Value]] | None = None
+
     def __init__(self, options: Sequence[tuple[Guard, Value]]) -> None:
         self.options = options
 
@@ -225,6 +227,13 @@ class Unknown(Value):
         self._tests: dict[object, Guard] = {}
         self._equals_any = FALSE
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it is mere data, and nothing is known of it, not even that it isn't None."""
+        return self.plain and not (
+            self.marks or self.ending or self.known or self._equals_any != FALSE
+        )
+
     def part(self, name: str = "") -> Unknown:
         part = Unknown(name, self.plain)
         if self.marks and name not in ("shape", "dtype", "size", "ndim"):
@@ -323,6 +332,9 @@ def blurred(value: Value) -> Value:
         return value if value is ABSENT else Unknown(plain=value.value is not None)
     if type(value) is not Choice:
         return value
-    if all(type(v) in (Const, Unknown) and v is not ABSENT for _, v in value.options):
+    if all(
+        (type(v) is Const and v is not ABSENT) or (type(v) is Unknown and not v.marks)
+        for _, v in value.options
+    ):
         return Unknown(plain=all(v != NONE and getattr(v, "plain", True) for _, v in value.options))
     return Choice([(guard, blurred(option)) for guard, option in value.options])
