@@ -331,6 +331,11 @@ def _import(node: Node) -> Iterator[s.Statement]:
         yield s.Import(node, origin, name, alias) if origin else s.Import(node, name, None, alias)
 
 
+def _raise(node: Node) -> Iterator[s.Statement]:
+    written = re.match(r"raise\s+(?:\w+\.)*([A-Z]\w*)", text(node))
+    yield s.Raise(node, written[1] if written else "")
+
+
 def _declare(node: Node) -> Iterator[s.Statement]:
     yield s.Declare(node, [text(name) for name in _parts(node)], node.type == "global_statement")
 
@@ -393,7 +398,7 @@ _STATEMENTS: dict[str, Callable[[Node], Iterator[s.Statement] | list[s.Statement
     "print_statement": _print,
     "exec_statement": _print,
     "return_statement": lambda n: [s.Return(n, _inner(n))],
-    "raise_statement": lambda n: [s.Raise(n)],
+    "raise_statement": _raise,
     "break_statement": lambda n: [s.Jump(n, True)],
     "continue_statement": lambda n: [s.Jump(n, False)],
     "delete_statement": lambda n: [s.Delete(n, _expressions(n))],

@@ -194,6 +194,7 @@ class Return(NamedTuple):
 
 class Raise(NamedTuple):
     at: Node
+    kind: str  # the name of the class, if it is written out
 
 
 class Assert(NamedTuple):

@@ -67,7 +67,7 @@ class World:
 
     def promises_progress(self, code: Code) -> bool:
         """Whether a function is worth following however long it handles mere data."""
-        return not _SIGNS_OF_A_SESSION.isdisjoint(words_of(code))
+        return not words_of(code).isdisjoint(_SIGNS_OF_A_SESSION)
 
     def builtin(self, m: Machine, name: str) -> Value | None:
         return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None

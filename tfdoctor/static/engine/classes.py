@@ -57,6 +57,7 @@ class Class(Value):
         self.exists = m.path
         self._frame: Frame | None = None
         self._lineage: list[Value] | None = None
+        scope.postponed.append((self.code, lambda: self.members))
 
     @property
     def members(self) -> dict[str, Value]:

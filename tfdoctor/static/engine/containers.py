@@ -30,6 +30,7 @@ class Seq(Value):
     """An inexact one holds a sample of each sort of item: order and number are unknown."""
 
     fields: Sequence[str] = ()  # of a named tuple
+    is_growing = False  # earlier passes of a loop may have added to it
 
     def __init__(
         self, m: Machine, items: Iterable[Value] = (), exact: bool = True, kind: type = list
@@ -53,6 +54,8 @@ class Seq(Value):
         return items, self.exact and not any(map(_is_optional, items))
 
     def truth(self, m: Machine) -> Guard:
+        if self.is_growing:
+            return m.logic.atom()
         result = FALSE
         for item in self.items:
             result = m.logic.either(result, _presence(m, item))
@@ -109,6 +112,19 @@ class Seq(Value):
         if hasattr(list, name):
             return Native(lambda call: Unknown(), self)
         return _other_method(self, name)
+
+    def do__replace(self, call: Call) -> Value:
+        pairs = zip(self.fields, self.items, strict=False)
+        changed = Seq(
+            call.m, (call.get(None, name, default=old) for name, old in pairs), kind=tuple
+        )
+        changed.fields = self.fields
+        return changed if self.fields else foreign()
+
+    def do__asdict(self, call: Call) -> Value:
+        table = Dict(call.m)
+        table.entries.update(zip(map(Const, self.fields), self.items, strict=False))
+        return table if self.fields else foreign()
 
     def do_append(self, call: Call) -> None:
         self.add(call.m, call.args)

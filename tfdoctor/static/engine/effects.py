@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import KeysView
 from functools import cache
 from typing import NamedTuple
 
@@ -20,8 +21,8 @@ class Effects(NamedTuple):
 
 
 @cache
-def words_of(code: Code) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"\w+", _text(code))))
+def words_of(code: Code) -> KeysView[str]:
+    return dict.fromkeys(re.findall(r"\w+", _text(code))).keys()
 
 
 @cache

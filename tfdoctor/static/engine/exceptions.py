@@ -51,6 +51,13 @@ def execute_try(m: Machine, frame: Frame, node: s.Try) -> None:
         frame.resume(m, entry, reachable and m.path != FALSE)
 
 
+def execute_raise(m: Machine, frame: Frame, node: s.Raise) -> None:
+    for record in m.attempts[-1:] if node.kind else ():
+        if m.path == record.entered:
+            record.certain = record.handler_for(node.kind)
+    m.abandon()
+
+
 def attempt(
     m: Machine,
     frame: Frame,
@@ -65,8 +72,11 @@ def attempt(
     m.attempts.pop()
 
     calm, raised = TRUE, []
-    for doubt in record.doubts:
-        atom = logic.atom(doubt)
+    for index, doubt in enumerate(record.doubts):
+        if record.certain is None or m.path != FALSE:
+            atom = logic.atom(doubt)
+        else:
+            atom = TRUE if index == record.certain else FALSE
         raised.append(logic.both(calm, atom))
         calm = logic.both(calm, -atom)
     # Where a handler runs, the body didn't get as far as its exits.

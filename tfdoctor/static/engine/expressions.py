@@ -100,6 +100,8 @@ def _display(m: Machine, frame: Frame, node: s.Display) -> Value:
             result.add(m, *evaluate(m, frame, item.value).elements(m))
         else:
             result.items.append(evaluate(m, frame, item))
+    if node.kind is set:
+        result.items = list(dict.fromkeys(result.items))
     return result
 
 

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
+from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
-from tfdoctor.static.engine.values import NONE, Block, Deferred, Unknown, Value, blurred, foreign
+from tfdoctor.static.engine.values import (
+    NONE,
+    Block,
+    Choice,
+    Const,
+    Deferred,
+    Unknown,
+    Value,
+    blurred,
+    foreign,
+)
 
 if TYPE_CHECKING:
     from tfdoctor.source.file import SourceFile
@@ -33,6 +44,8 @@ class Frame:
         self.names: dict[str, Value] = {}
         self.declared: dict[str, Frame] = {}
         self.star_imports: list[Value] = []
+        # Defaults and class bodies, which wait until they are needed or a name in them changes.
+        self.postponed: list[tuple[Code, Callable[[], object]]] = []
         self.exists = m.path
         self.began = m.now()
         self.spent_before = m.budget.spent
@@ -95,12 +108,21 @@ class Frame:
     def write(self, m: Machine, name: str, value: Value) -> None:
         frame = self.declared.get(name, self)
         old = frame.names.get(name)
+        if frame.postponed and type(old) in (Const, Choice):
+            frame.catch_up(name)
         # An unset name can't be read, so the first write holds on every path.
         if old is not None and m.path != frame.exists:
             matters = m.logic.both(frame.exists, -frame.returned if frame is self else m.alive)
             if not m.logic.implies(matters, m.path):
                 value = m.select(m.path, forced(value), forced(old))
         frame.names[name] = value
+
+    def catch_up(self, name: str) -> None:
+        # A class body postpones the defaults of its methods in turn.
+        while due := [entry for entry in self.postponed if name in words_of(entry[0])]:
+            self.postponed = [entry for entry in self.postponed if name not in words_of(entry[0])]
+            for _, evaluate in due:
+                evaluate()
 
     def blur(self, names: Iterable[str]) -> None:
         """Unseen code may have bound these."""
@@ -136,6 +158,8 @@ class Attempt:
     def __init__(self, m: Machine, catches: list[set[str]]) -> None:
         self.began = m.now()
         self.catches = catches  # class names, for each handler; "*" where they are unknown
+        self.entered = m.path
+        self.certain: int | None = None  # the handler that a `raise` on every path leads to
         self.doubts = [Doubt.ACCIDENT] * len(catches)
 
     def handler_for(self, *lineage: str) -> int | None:

@@ -33,8 +33,13 @@ class Function(Value):
         if scope.function is not None:
             m.inner_functions[code] = self
         if scope.function is not None or m.loops:  # there the names soon change
-            for parameter in code.body.parameters:
-                self._default(m, parameter)
+            self._fix_defaults(m)
+        else:
+            scope.globals.postponed.append((code, lambda: self._fix_defaults(m)))
+
+    def _fix_defaults(self, m: Machine) -> None:
+        for parameter in self.code.body.parameters:
+            self._default(m, parameter)
 
     def _default(self, m: Machine, parameter: syntax.Parameter) -> Value | None:
         if parameter.default is not None and parameter.name not in self.defaults:

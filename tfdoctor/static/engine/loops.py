@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from tfdoctor.source import syntax as s
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.classes import Instance
+from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame, Loop
 from tfdoctor.static.engine.functions import Generator
@@ -131,6 +132,8 @@ def _widen(m: Machine, frame: Frame, body: list[s.Statement]) -> None:
         elif type(statement) is s.Update:
             targets = [statement.target]
         else:
+            if type(statement) is s.Evaluate:
+                _widen_receiver(m, frame, statement.value)
             continue
         for target in targets:
             for inner in target.items if type(target) is s.Display else [target]:
@@ -138,11 +141,31 @@ def _widen(m: Machine, frame: Frame, body: list[s.Statement]) -> None:
 
 
 def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
-    old: Value | None = None
     if type(target) is s.Name:
         old = frame.declared.get(target.id, frame).names.get(target.id)
-    elif type(target) is s.Attribute and type(target.owner) is s.Name:
-        fields = getattr(frame.find(m, target.owner.id), "fields", None)
-        old = getattr(fields, "entries", {}).get(Const(target.name))
+    else:
+        old = _peek(m, frame, target)
     if old is not None and type(old) is not Unknown and _is_data(old):
         assign(m, frame, target, Unknown())
+
+
+def _widen_receiver(m: Machine, frame: Frame, call: s.Expression) -> None:
+    method = call.function if type(call) is s.Call else None
+    if type(method) is s.Attribute and method.name in ("append", "extend", "add"):
+        receiver = _peek(m, frame, method.owner)
+        if isinstance(receiver, Seq):
+            receiver.exact, receiver.is_growing = False, True
+
+
+def _peek(m: Machine, frame: Frame, place: s.Expression) -> Value | None:
+    """What a name, field or entry holds, if that can be told without running anything."""
+    if type(place) is s.Name:
+        return frame.find(m, place.id)
+    if type(place) is s.Attribute:
+        owner, key = _peek(m, frame, place.owner), Const(place.name)
+    elif type(place) is s.Subscript and type(place.key) is s.Constant:
+        owner, key = _peek(m, frame, place.owner), Const(place.key.value)
+    else:
+        return None
+    table = owner.fields if isinstance(owner, Instance) else owner
+    return table.entries.get(key) if isinstance(table, Dict) else None

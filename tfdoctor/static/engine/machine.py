@@ -188,6 +188,8 @@ class Machine:
     def spread(self, value: Value, action: Callable[[Value], Value]) -> Value:
         if type(value) is not Choice:
             return action(value)
+        if len(value.options) > _WIDE_CHOICE // 2:
+            value = Choice(self._untangled(Choice(self.options(value))))
         guards = [guard for guard, _ in self.options(value)]
         results = [action(option) for option in self.cases(value)]
         return self.choose(zip(guards, results, strict=True))
@@ -215,7 +217,10 @@ class Machine:
     def _untangled(self, choice: Choice) -> Sequence[tuple[Guard, Value]]:
         """Its options. If their guards have grown too long, which is which is a new question."""
         height = self.logic.height
-        if max(height(guard) for guard, _ in choice.options) <= height(self.path) + _TANGLED:
+        if (
+            max([height(guard) for guard, _ in choice.options], default=0)
+            <= height(self.path) + _TANGLED
+        ):
             return choice.options
         if choice.untangled is None:
             choice.untangled = self._shuffled([value for _, value in choice.options])

@@ -11,7 +11,7 @@ from tfdoctor.source.file import SourceFile
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.logic import TRUE
-from tfdoctor.static.engine.values import Const, Deferred, Unknown, Value, foreign
+from tfdoctor.static.engine.values import Choice, Const, Deferred, Unknown, Value, foreign
 
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
@@ -43,6 +43,14 @@ class Module(Value):
         self.path = path
         self.frame: Frame | None = None
         self._loaded = False
+        self._importers: list[tuple[str, Deferred]] = []
+
+    def lend(self, name: str, binding: Deferred) -> None:
+        """`from module import name` takes the value before anything can rebind it."""
+        if not self._loaded:
+            self._importers.append((name, binding))
+        elif self.frame and type(self.frame.names.get(name)) in (Const, Choice):
+            binding.force()
 
     def run(self, m: Machine, source: SourceFile, name: str) -> Frame:
         self._loaded = True
@@ -68,6 +76,8 @@ class Module(Value):
                     with m.back_when(TRUE):
                         self.run(m, source, "imported")
                 m.site, m.path = site, path
+                for name, binding in self._importers:
+                    self.lend(name, binding)
         return self.frame
 
     def exported(self, m: Machine, name: str) -> Value | None:
@@ -135,6 +145,8 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
         return
     if member is not None:
         name, value = node.alias or member, Deferred(lambda: _member(m, module, member))
+        if isinstance(module, Module):
+            module.lend(member, value)
     else:
         name = node.alias or node.module.partition(".")[0]
         value = Deferred(lambda: module if node.alias else chain[0])

@@ -23,6 +23,7 @@ from tfdoctor.static.engine.values import (
 )
 
 if TYPE_CHECKING:
+    from tfdoctor.source.file import SourceFile
     from tfdoctor.static.engine.machine import Machine
 
 _MAX_PAIRS = 8
@@ -86,12 +87,19 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
         if isinstance(left, (Const, Unknown)) and isinstance(right, (Const, Unknown)):
             return concatenate([left, right])
     elif type(left) is Const and type(right) is Const:
+        floors = operator == "/" and type(left.value) is type(right.value) is int
+        if floors and _divides_like_python2(m.site.frame.source):
+            operator = "//"
         return _calculate(operator, left.value, right.value)
     return (
         left.operate(m, operator, right, False)
         or right.operate(m, operator, left, True)
         or _unknown_from(m, left, right)
     )
+
+
+def _divides_like_python2(source: SourceFile) -> bool:
+    return source.is_python2 and b"division" not in source.code
 
 
 def _calculate(operator: str, left: Any, right: Any) -> Value:

@@ -9,7 +9,7 @@ from tfdoctor.source import syntax as s
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.classes import Class, Descriptor, Instance
 from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.exceptions import execute_try
+from tfdoctor.static.engine.exceptions import execute_raise, execute_try
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Partial
@@ -37,19 +37,26 @@ def execute(m: Machine, frame: Frame, statements: list[s.Statement]) -> None:
 def _assign(m: Machine, frame: Frame, node: s.Assign) -> None:
     value = evaluate(m, frame, node.value)
     for target in node.targets if m.path != FALSE else ():
-        assign(m, frame, target, value)
+        counts = type(node.value) is s.Binary and node.value.left == target
+        assign(m, frame, target, _counted(m, frame, target, value) if counts else value)
 
 
 def _update(m: Machine, frame: Frame, node: s.Update) -> None:
     old, change = evaluate(m, frame, node.target), evaluate(m, frame, node.value)
-    if isinstance(old, Seq) and old.kind is list and node.operator == "+":
-        old.add(m, *change.elements(m))
+    if node.operator == "+" and all(
+        isinstance(v, Seq) and v.kind is list for _, v in m.options(old)
+    ):
+        for each in m.cases(old):
+            each.attribute(m, "extend").call(m.passing(change))
         return
     new = binary(m, node.operator, old, change)
-    outlives_call = type(node.target) is not s.Name or node.target.id in frame.declared
-    if type(new) is Const and outlives_call and m.repeats_since(0):
-        new = Unknown()  # a counter of passes
-    assign(m, frame, node.target, new)
+    assign(m, frame, node.target, _counted(m, frame, node.target, new))
+
+
+def _counted(m: Machine, frame: Frame, target: s.Expression, new: Value) -> Value:
+    """A counter that outlives the call may count the passes of a caller's loop."""
+    outlives_call = type(target) is not s.Name or target.id in frame.declared
+    return Unknown() if type(new) is Const and outlives_call and m.repeats_since(0) else new
 
 
 def _delete(m: Machine, frame: Frame, node: s.Delete) -> None:
@@ -60,6 +67,10 @@ def _delete(m: Machine, frame: Frame, node: s.Delete) -> None:
                     owner.remove(m, evaluate(m, frame, target.key))
                 elif isinstance(owner, Seq):
                     owner.forget(m)
+        elif type(target) is s.Attribute:
+            for owner in m.cases(evaluate(m, frame, target.owner)):
+                if isinstance(owner, Instance):
+                    owner.fields.remove(m, Const(target.name))
 
 
 def _return(m: Machine, frame: Frame, node: s.Return) -> None:
@@ -182,7 +193,7 @@ _EXECUTORS: dict[type, Callable[[Machine, Frame, Any], object]] = {
     s.Update: _update,
     s.Delete: _delete,
     s.Return: _return,
-    s.Raise: lambda m, frame, node: m.abandon(),
+    s.Raise: execute_raise,
     s.Assert: _assert,
     s.Jump: _jump,
     s.If: _if,

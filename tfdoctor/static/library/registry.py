@@ -30,6 +30,9 @@ _DATA_LIBRARIES = {
     *("matplotlib", "pylab", "seaborn", "tqdm", "six", "absl", "yaml", "nltk", "librosa"),
     *("easydict", "progressbar", "termcolor", "IPython", "google", "gym", "joblib", "toml"),
     *("cPickle", "Queue", "StringIO", "cStringIO", "ConfigParser", "urllib2", "future", "past"),
+    *("png", "soundfile", "lmdb", "lxml", "requests", "regex", "colorama", "tabulate", "psutil"),
+    *("moviepy", "mpl_toolkits", "plotly", "networkx", "jieba", "spacy", "gensim", "sentencepiece"),
+    *("simplejson", "ujson", "msgpack", "ruamel", "docopt", "dlib", "nibabel", "SimpleITK"),
     *("tensorflow", "tensorflow_core", "tf_slim", "gflags", "pytest", "click", "pycocotools"),
 }
 

@@ -14,8 +14,10 @@ from tfdoctor.static.engine.loops import Endless
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import find_module
 from tfdoctor.static.engine.values import (
+    ABSENT,
     NONE,
     Block,
+    Const,
     Manager,
     Native,
     Unknown,
@@ -53,6 +55,23 @@ def _partial(call: Call) -> Value:
     if call.incomplete or not call.args:
         return data(call)
     return Partial(call.args[0], call.args[1:], **call.keywords)
+
+
+@model("functools.lru_cache", "functools.cache")
+def _memoize(call: Call) -> Value:
+    m, function = call.m, call.get(0)
+    if type(function) in (Const, Unknown):
+        return Native(_memoize)
+    results: dict[object, Value] = {}
+
+    def recall(inner: Call) -> Value:
+        key = (*inner.args, *inner.keywords.items())
+        known = results.get(key, ABSENT)
+        result = m.spread(known, lambda old: function.call(inner) if old is ABSENT else old)
+        results[key] = m.select(m.path, result, known)
+        return result
+
+    return Wrapper(recall, function)
 
 
 @model("itertools.chain")
@@ -170,4 +189,12 @@ class ThreadClass(Base):
         return Native(inspect_only) if name in ("join", "setDaemon", "is_alive") else None
 
 
+class Process(Thread):
+    """It has its own copy of everything, so what it does with ours is never seen."""
+
+    def do_start(self, call: Call) -> None:
+        call.m.escape([self.work], call.site)
+
+
+MODELS["multiprocessing.Process"] = lambda call: Process(Seq(call.m, call.values()))
 ATTRIBUTES["threading.Thread"] = lambda m: ThreadClass()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
@@ -21,7 +22,10 @@ def string_method(string: str, name: str, call: Call) -> Value:
     m = call.m
     arguments = [constant(argument) for argument in call.args]
     if name == "format":
-        return operators.fill(string, r"\{\}", call.args)
+        named = {str(index): value for index, value in enumerate(call.args)} | call.keywords
+        fields = enumerate(re.findall(r"\{(\w*)\}", string))
+        fillers = [named.get(field or str(index)) or Unknown() for index, field in fields]
+        return operators.fill(string, r"\{\w*\}", fillers)
     if name == "join":
         items, exact = call.get(0).elements(m)
         return _join(string, items) if exact else Unknown()
