@@ -32,7 +32,10 @@ class Namespace(Unknown):
     def item(self, m: Machine, key: Value) -> Value:
         def read(option: Value) -> Value:
             name = text_of(option)
-            return self.frame.read(m, name) if name else self.part()
+            if name:
+                return self.frame.read(m, name)
+            m.escape([self])
+            return self.part()
 
         return m.spread(key, read)
 
