@@ -10,6 +10,7 @@ from tfdoctor.findings import Note
 from tfdoctor.findings.advice import Spelling
 from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Site, leaves
 from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.frames import Frame
@@ -36,12 +37,28 @@ def set_up_spot(m: Machine, session: Session, since: int, use: Site) -> Spot:
         name = name_of(site.frame, session)
         if began > since and graph is session.graph and name:
             return Spot(site, Spelling(tensorflow_name(site.frame.source), name))
-    return Spot(use, spelling_at(use, session))
+    return Spot(use, spelling_at(m, use, session))
 
 
-def spelling_at(site: Site, session: Value) -> Spelling:
+def spelling_at(m: Machine, site: Site, session: Value) -> Spelling:
     tf = tensorflow_name(site.frame.source)
-    return Spelling(tf, name_of(site.frame, session) or f"{tf}.get_default_session()")
+    unnamed = f"{tf}.get_default_session()" if m.current("session") is session else "sess"
+    return Spelling(tf, name_of(site.frame, session) or unnamed)
+
+
+def assigned_name(site: Site) -> str | None:
+    """What the result of a call is assigned to."""
+    parent = site.node.parent
+    target = parent.child_by_field_name("left") if parent and parent.type == "assignment" else None
+    return text(target) if target and target.type in ("identifier", "attribute") else None
+
+
+def beside(site: Site, other: Site) -> Site:
+    """The call that leads to a site, in the innermost function that also leads to the other."""
+    shared = set(_frames(other))
+    while site.frame not in shared and site.frame.caller:
+        site = site.frame.caller
+    return site
 
 
 def name_of(frame: Frame, wanted: Value) -> str | None:

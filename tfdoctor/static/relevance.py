@@ -18,6 +18,7 @@ from tfdoctor.source.project import Project
 
 MAX_IMPORT_DEPTH = 5
 _DEFINITION = re.compile(rb"\n([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)")
+_GLOBAL = re.compile(rb"\n(\w+) ?= ?([\w.]+\()")
 _IMPORT = re.compile(rb"import[ \t]+(\([^)]*|(?:[^\n#;\\]+|\\\n)*)")
 _ORIGIN = re.compile(rb"(?:^|[ \t;:])from[ \t]+([\w.]+)[ \t]*$")
 _IMPORTED = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
@@ -112,6 +113,10 @@ class Relevance:
             names = around[:1] + [name for name in around[1:] if not name.startswith(b"__")]
             found.append(
                 _Definition(names, set(_WORD.findall(body)), bool(self._triggers.search(body)))
+            )
+        for name, value in _GLOBAL.findall(code):
+            found.append(
+                _Definition([name], set(_WORD.findall(value)), bool(self._triggers.search(value)))
             )
         return found
 

@@ -73,4 +73,6 @@ def usual(m: Machine, guard: Guard) -> Guard:
 
 
 def by_default(m: Machine, guard: Guard) -> Guard:
-    return m.logic.assuming(usual(m, guard), (Doubt.SETTING,), True)
+    """The usual part in which options keep their defaults, but for those that must be given."""
+    given = m.logic.must_be_false(m.logic.possibly(usual(m, m.alive), Doubt.SETTING))
+    return m.logic.settled(usual(m, guard), Doubt.SETTING, given)

@@ -12,7 +12,7 @@ from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
 from tfdoctor.static.library import builtin_functions, strings
-from tfdoctor.static.library.registry import BASES, External
+from tfdoctor.static.library.registry import BASES, METHODS, External
 from tfdoctor.static.tensorflow.graphs import Graph
 from tfdoctor.static.tensorflow.scopes import Scope
 
@@ -71,6 +71,12 @@ class World:
 
     def builtin(self, m: Machine, name: str) -> Value | None:
         return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None
+
+    def unseen_method(self, callee: Value, call: Call) -> Value | None:
+        """Some methods can be told by their name, whatever they are called on."""
+        if isinstance(callee, Unknown) and callee.receiver and callee.name in METHODS:
+            return METHODS[callee.name](callee.receiver, call)
+        return None
 
     def string_method(self, string: str, name: str, call: Call) -> Value:
         return strings.string_method(string, name, call)

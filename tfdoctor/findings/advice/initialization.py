@@ -19,6 +19,7 @@ class Kind(enum.Enum):
     GLOBAL = ("a variable", "global_variables_initializer")
     TABLE = ("a lookup table", "tables_initializer")
     ITERATOR = ("an iterator", "initializer")
+    SHARED_ITERATOR = ("an iterator", "make_initializer(dataset)")  # from `from_structure`
 
     def __init__(self, phrase: str, initializer: str) -> None:
         self.phrase = phrase
@@ -30,7 +31,8 @@ class Kind(enum.Enum):
 
     @property
     def missing_rule(self) -> str:
-        return f"missing-{'local' if self.is_local else self.name.lower()}-init"
+        family = "local" if self.is_local else self.name.lower().rpartition("_")[2]
+        return f"missing-{family}-init"
 
 
 class SetUp(enum.Enum):
@@ -74,6 +76,7 @@ def missing_init(
     restored_at: Location | None = None,
     initialized_at: Location | None = None,
     trained_in: Location | None = None,
+    may_be_saved: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`used_at` is the start of the runners or the run that first needs the value.
@@ -81,6 +84,7 @@ def missing_init(
     `condition` names the path that lacks the initializer, when another path has it. `restored_at`
     is an earlier restore in this session, `initialized_at` an initializer that comes too late,
     and `trained_in` the creation of another session in which the variable was trained.
+    `may_be_saved` says that the program looks as if it meant to restore.
     """
     kind = unset.kind
     notes = [unset.creation_note()]
@@ -88,15 +92,19 @@ def missing_init(
     initializer = f"`{spelling.tf}.{kind.initializer}()`"
     repair = f"run {spelling.run(kind.initializer)}{where}"
     if restored_at and (kind.is_local or (kind is Kind.GLOBAL and not condition)):
-        why = "a checkpoint holds no local variables" if kind.is_local else "this restore omits it"
+        why = (
+            "a checkpoint holds no local variables"
+            if kind.is_local
+            else "what is loaded here omits it"
+        )
         notes.append(Note(why, restored_at))
     if initialized_at:
         notes.append(Note("it gets a value only here", initialized_at))
     if trained_in:
         notes.append(Note("it was trained in this session, which shares no values", trained_in))
 
-    if kind is Kind.ITERATOR:
-        repair = f"keep the iterator, and run its `initializer` in `{spelling.session}`{where}"
+    if kind in (Kind.ITERATOR, Kind.SHARED_ITERATOR):
+        repair = f"run the iterator's `{kind.initializer}` in `{spelling.session}`{where}"
     elif set_up is SetUp.MANAGED:
         repair = f"include {initializer} in `local_init_op`, built after what it must cover"
     elif trained_in:
@@ -110,9 +118,11 @@ def missing_init(
         repair = f"build {initializer} before the graph is finalized, and run it{where}"
     elif restored_at and kind is Kind.GLOBAL:
         repair = (
-            f"run {spelling.run(kind.initializer)} before the restore at"
+            f"run {spelling.run(kind.initializer)} before weights are loaded at"
             f" {restored_at.seen_from(used_at)}, once the whole graph is built"
         )
+    elif may_be_saved and kind is Kind.GLOBAL:
+        repair = f"restore the checkpoint{where}; only for untrained weights, {repair}"
     when = f"is not initialized {condition}" if condition else "is never initialized"
     return Finding(
         kind.missing_rule,
@@ -134,9 +144,22 @@ def stale_initializer(
     built_at: Location | None,
     used_at: Location | None,
     *,
+    build_after: Location | None = None,
+    would_discard: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    created = unset.created_at.seen_from(built_at) if unset.created_at else "that is created"
+    """`would_discard` says that weights were restored or trained before the variable was made."""
+    after = build_after or unset.created_at
+    created = after.seen_from(built_at) if after else "that is created"
+    repair = (
+        f"call `{unset.kind.initializer}()` after {created}, when the graph is complete, and run"
+        " that op instead"
+    )
+    if would_discard and unset.kind is Kind.GLOBAL:
+        repair = (
+            f"move {created} before this `{unset.kind.initializer}()`, or pass just the new"
+            " variables to `variables_initializer`; a full initializer would discard the weights"
+        )
     return Finding(
         "stale-initializer",
         ERROR,
@@ -144,8 +167,7 @@ def stale_initializer(
         built_at,
         "this covers only what exists by now",
         (unset.creation_note(), Note("it is needed here", used_at), *evidence),
-        f"call `{unset.kind.initializer}()` after {created}, when the graph is complete, and run"
-        " that op instead",
+        repair,
     )
 
 
@@ -184,5 +206,5 @@ def init_after_restore(
         initialized_at,
         "this resets every variable to its initial value",
         (Note("they are restored here; TensorFlow raises no error", restored_at), *evidence),
-        f"run the initializer before the restore{near(restored_at, initialized_at)}",
+        f"initialize first: move the restore{near(restored_at, initialized_at)} after this line",
     )

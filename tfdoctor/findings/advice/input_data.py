@@ -43,7 +43,7 @@ def shuffle_capacity(
         else "`min_after_dequeue` is not below `capacity`",
         created_at,
         "this queue could never give out an element",
-        (Note("TensorFlow rejects it with `ValueError` or `InvalidArgumentError`"), *evidence),
+        (Note("TensorFlow rejects it, when it is built or at its first run"), *evidence),
         "make `capacity` larger than `min_after_dequeue`, by a few batches",
     )
 

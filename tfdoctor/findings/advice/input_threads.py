@@ -15,13 +15,16 @@ def queue_runners_not_started(
     *,
     repair_before: Location | None = None,
     condition: str = "",
+    started_late: Location | None = None,
+    idle_threads: Location | None = None,
     uncollected_runner: Location | None = None,
     by_initializer: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`uncollected_runner` is one that `start_queue_runners` would not find.
 
-    `by_initializer` says that the run initializes a variable from the queue.
+    `idle_threads` is a call that makes the threads without starting them. `by_initializer` says
+    that the run initializes a variable from the queue.
     """
     notes = [Note("this creates the queue, which stays empty until its runner starts", queue_at)]
     where = before(repair_before or run_at, run_at)
@@ -29,10 +32,20 @@ def queue_runners_not_started(
     repair = f"call {start}{where}"
     if by_initializer:
         notes.append(Note("a variable takes its initial value from that queue"))
-    if uncollected_runner:
+    if started_late:
+        condition = "before this run"
+        notes.append(Note("they start only here", started_late))
+        repair = f"move the start{near(started_late, run_at)} to{where}"
+    elif idle_threads:
+        notes.append(Note("this makes their threads, and starts none", idle_threads))
+        repair = f"pass `start=True`{near(idle_threads, run_at)}"
+    elif uncollected_runner:
         notes.append(Note("this runner is not in the graph's collection", uncollected_runner))
         start = f"`create_threads({spelling.session}, daemon=True, start=True)`"
-        repair = f"call the runner's {start}{where}"
+        repair = (
+            f"call the runner's {start}{where}, or pass it to"
+            f" `{spelling.tf}.train.add_queue_runner` before `start_queue_runners`"
+        )
     return Finding(
         "queue-runners-not-started",
         ERROR,

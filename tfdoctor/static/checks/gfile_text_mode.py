@@ -18,7 +18,7 @@ _TAKES_BYTES = re.compile(
     r"|pickle\.(loads?|Unpickler)|numpy\.(load|frombuffer)|io\.BytesIO|struct\.unpack(_from)?"
     r"|gzip\.(GzipFile|open|decompress)|zipfile\.ZipFile|tarfile\.open|PIL\.Image\.open"
     r"|scipy\.(io\.(loadmat|wavfile\.read)|misc\.imread)|base64\.\w*b64encode|codecs\.StreamReader"
-    r"|hashlib\.(md5|sha\d+)"
+    r"|hashlib\.(md5|sha\d+)|bytes\.decode"
 )
 _BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz", ".zip", ".wav")
 

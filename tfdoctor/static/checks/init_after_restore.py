@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.initialization import Kind, init_after_restore
 from tfdoctor.static.checks import Check
-from tfdoctor.static.places import reached_from
+from tfdoctor.static.places import beside, reached_from
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Cover, Members
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.verdicts import calm
@@ -61,6 +61,6 @@ class InitAfterRestore(Check):
         for restore, initializer in [*self._certain, *self._overwritten.values()]:
             yield init_after_restore(
                 initializer.site.location,
-                restore.site.location,
+                beside(restore.site, initializer.site).location,
                 evidence=reached_from(self.m, initializer.site),
             )

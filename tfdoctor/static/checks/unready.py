@@ -11,7 +11,7 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.places import reached_from, set_up_spot
+from tfdoctor.static.places import assigned_name, beside, reached_from, set_up_spot
 from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
@@ -37,6 +37,7 @@ class Claim:
         self.resource = resource
         self.lack = lack
         self.site = site
+        self.was_training = bool(session.trained)
         self.spot = set_up_spot(m, session, resource.made, site)
         self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lack.guard)]
         self.recoveries = [a for a in m.attempts if a.handler_for(_ERROR, "OpError") is not None]
@@ -88,7 +89,7 @@ class Unready(Check):
     def _unless_restored(
         self, session: Session, resource: Resource, need: Guard, ready: Guard
     ) -> Lack | None:
-        """Finding no checkpoint is no fault, except in training that built an initializer for it."""
+        """Finding no checkpoint is no fault, unless training built an initializer for that."""
         lacking = usual(self.m, self.m.logic.both(need, -ready))
         ways = {provided.how for provided in session.provisions if provided.covers(resource)}
         return (
@@ -126,7 +127,7 @@ def _word(m: Machine, claim: Claim) -> Finding:
     resource, session, late = claim.resource, claim.session, claim.late
     unset = Unset(
         claim.kind,
-        resource.name if resource.name_is_complete else None,
+        resource.name if resource.name_is_complete else _own_name(resource),
         resource.site.location,
         resource.what,
     )
@@ -135,9 +136,16 @@ def _word(m: Machine, claim: Claim) -> Finding:
         return advice.init_after_queue_runners(
             unset, used_at, late.site.location, by_restore=late.how is How.RESTORE, evidence=context
         )
-    if stale := _stale_initializer(claim):
+    ways = (How.RESTORE, How.ASSIGNMENT) if claim.kind is Kind.GLOBAL else (How.RESTORE,)
+    loads = [provided for provided in claim.earlier if provided.how in ways]
+    if (stale := _stale_initializer(claim)) and stale.built_at:
         return advice.stale_initializer(
-            unset, stale.built_at.location if stale.built_at else None, used_at, evidence=context
+            unset,
+            stale.built_at.location,
+            used_at,
+            build_after=beside(resource.site, stale.built_at).location,
+            would_discard=stale.time < resource.made and (bool(loads) or claim.was_training),
+            evidence=context,
         )
     condition, notes = _circumstances(claim)
     custom = session.custom_local_init_at if isinstance(session, ManagedSession) else None
@@ -154,11 +162,18 @@ def _word(m: Machine, claim: Claim) -> Finding:
         repair_before=claim.spot.site.location,
         condition=condition,
         set_up=SetUp.MANAGED if custom else SetUp.PLAIN,
-        restored_at=next((p.site.location for p in claim.earlier if p.how is How.RESTORE), None),
+        restored_at=beside(loads[0].site, claim.site).location if loads else None,
+        may_be_saved=bool(session.graph.savers) and not session.trained and not session.saves,
         initialized_at=late.site.location if late and late.how is not How.UNSEEN else None,
         trained_in=donor.site.location if donor else None,
         evidence=[*notes, *context],
     )
+
+
+def _own_name(resource: Resource) -> str | None:
+    """A layer's or a metric's result is no name for its variables."""
+    is_itself = resource.kind not in (Kind.METRIC, Kind.EPOCH_COUNTER) and not resource.what
+    return assigned_name(resource.site) if is_itself else None
 
 
 def _circumstances(claim: Claim) -> tuple[str, list[Note]]:

@@ -8,18 +8,22 @@ from typing import NamedTuple
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import input_threads as advice
 from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.logic import Guard
-from tfdoctor.static.places import reached_from, set_up_spot
+from tfdoctor.static.places import Spot, reached_from, set_up_spot
 from tfdoctor.static.tensorflow.graphs import RUNNERS, covers
 from tfdoctor.static.tensorflow.queues import Queue
 from tfdoctor.static.tensorflow.sessions import Ran, Session
-from tfdoctor.static.tensorflow.threads import Started
+from tfdoctor.static.tensorflow.threads import Started, ThreadsCreated
 from tfdoctor.static.verdicts import Lack, find_lack
 
 
 class _Wait(NamedTuple):
-    finding: Finding
+    ran: Ran
+    queue: Queue
+    lack: Lack
+    spot: Spot
     retries: list[Loop]
 
 
@@ -28,6 +32,8 @@ class Unstarted(Check):
         self._starts: dict[Session, list[Started]] = {}
         self._waits: dict[Session, _Wait] = {}
         self.m.listen(Started, self._started)
+        self._idle: dict[Session, Site] = {}
+        self.m.listen(ThreadsCreated, lambda event: self._idle.update([event]))
         self.m.listen(Ran, self._ran)
 
     def _started(self, started: Started) -> None:
@@ -46,7 +52,9 @@ class Unstarted(Check):
                 if not m.logic.implies(guard, running):
                     need = self.healthy(m.logic.both(guard, -session.closed))
                     if lack := find_lack(m, session, need, running):
-                        self._waits[session] = _Wait(self._word(ran, queue, lack), self.retries())
+                        since = max(queue.runners[0].made, session.provided_at)
+                        spot = set_up_spot(m, session, since, ran.site)
+                        self._waits[session] = _Wait(ran, queue, lack, spot, self.retries())
                         return
 
     def _running(self, session: Session, queue: Queue) -> Guard:
@@ -56,26 +64,33 @@ class Unstarted(Check):
                 guard = self.m.logic.either(guard, started.guard)
         return guard
 
-    def _word(self, ran: Ran, queue: Queue, lack: Lack) -> Finding:
-        m, session, runner = self.m, ran.session, queue.runners[0]
+    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
+        return (self._word(w) for w in self._waits.values() if saw_the_end or not w.retries)
+
+    def _word(self, wait: _Wait) -> Finding:
+        m, (ran, queue, lack, spot, _) = self.m, wait
+        session, runner = ran.session, queue.runners[0]
         run_at, context = ran.site.location, reached_from(m, ran.site)
         collected = RUNNERS in runner.collections
-        for started in self._starts.get(session, ()) if collected else ():
-            if m.logic.overlap(started.guard, lack.guard) and started.time < runner.made:
-                return advice.queue_created_after_start(
-                    run_at, queue.site.location, started.site.location, evidence=context
-                )
-        spot = set_up_spot(m, session, max(runner.made, session.provided_at), ran.site)
+        starts = [s for s in self._starts.get(session, ()) if m.logic.overlap(s.guard, lack.guard)]
+        if starts and collected and starts[0].time < runner.made:
+            return advice.queue_created_after_start(
+                run_at, queue.site.location, starts[0].site.location, evidence=context
+            )
+        late = next((start for start in starts if covers(start.selection, runner)), None)
+        condition = lack.condition(run_at)
+        if not condition and not late and self._starts:
+            condition = "on the way to this line" if session in self._starts else "in this session"
+        idle = self._idle.get(session)
         return advice.queue_runners_not_started(
             run_at,
             queue.site.location,
             spot.spelling,
             repair_before=spot.site.location,
-            condition=lack.condition(run_at),
+            condition=condition if collected else "",
+            started_late=late.site.location if late else None,
+            idle_threads=idle.location if idle else None,
             uncollected_runner=None if collected else runner.site.location,
             by_initializer=not ran.needs.resources.keys() & ran.sources.keys(),
             evidence=[*lack.notes(), *context],
         )
-
-    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
-        return (wait.finding for wait in self._waits.values() if saw_the_end or not wait.retries)

@@ -91,6 +91,8 @@ class Call:
         m = self.m
         given = self.values()
         name = callee.name if isinstance(callee, Unknown) else ""
+        if modelled := m.library.unseen_method(callee, self):
+            return modelled
         m.emit(Called("." + name, self))
         m.escape([callee, *given], self.site)
         plain = isinstance(callee, Unknown) and callee.plain
@@ -112,6 +114,11 @@ class Call:
                 result.plain = False
         result.marks = combine(m, marks, self.site)
         return result
+
+
+def combine_values(m: Machine, values: Iterable[Value], site: Site) -> None:
+    marked = [value.marks for value in leaves(values) if isinstance(value, Unknown)]
+    combine(m, frozenset().union(*marked), site)
 
 
 def combine(m: Machine, marks: frozenset[object], site: Site) -> frozenset[object]:

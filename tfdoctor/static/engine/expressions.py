@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfdoctor.source import syntax as s
 from tfdoctor.static.engine import operators
-from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.calls import Call, Site, combine_values
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Generator
@@ -39,7 +39,10 @@ def assign(m: Machine, frame: Frame, target: s.Expression, value: Value) -> None
     elif type(target) is s.Attribute:
         evaluate(m, frame, target.owner).set_attribute(m, target.name, value)
     elif type(target) is s.Subscript:
-        evaluate(m, frame, target.owner).set_item(m, evaluate(m, frame, target.key), value)
+        owner, key = evaluate(m, frame, target.owner), evaluate(m, frame, target.key)
+        if isinstance(key, Unknown) and key.marks:
+            combine_values(m, [key, value], m.site)
+        owner.set_item(m, key, value)
     elif type(target) is s.Display:
         for inner, item in zip(target.items, _unpack(m, target.items, value), strict=True):
             assign(m, frame, inner.value if type(inner) is s.Starred else inner, item)

@@ -219,6 +219,7 @@ class Unknown(Value):
 
     marks: frozenset[object] = frozenset()
     ending = ""  # of a string whose start is unknown
+    receiver: Unknown | None = None  # what it is an attribute of
 
     def __init__(self, name: str = "", plain: bool = True) -> None:
         self.name = name
@@ -242,7 +243,8 @@ class Unknown(Value):
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name not in self.known:
-            self.known[name] = self.part(name)
+            self.known[name] = part = self.part(name)
+            part.receiver = self
         return m.narrow(self.known[name])
 
     def set_attribute(self, m: Machine, name: str, value: Value) -> None:

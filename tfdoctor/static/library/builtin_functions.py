@@ -6,7 +6,7 @@ import builtins
 from collections.abc import Iterable, Sequence
 
 from tfdoctor.static.engine import operators
-from tfdoctor.static.engine.calls import Call, leaves
+from tfdoctor.static.engine.calls import Call, combine_values, leaves
 from tfdoctor.static.engine.classes import Class, Descriptor, Instance, Super
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.functions import Enumerated, Function, Generator, Partial
@@ -124,6 +124,7 @@ def _enumerate(call: Call) -> Value:
 @model("builtins.zip", "itertools.izip")
 def _zip(call: Call) -> Value:
     m = call.m
+    combine_values(m, call.args, call.site)
     columns = [
         (source.sample(m), False) if isinstance(source, Generator) else source.elements(m)
         for source in call.args

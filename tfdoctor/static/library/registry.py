@@ -19,6 +19,7 @@ M = TypeVar("M", bound=Model)
 N = TypeVar("N", bound=NamedModel)
 
 MODELS: dict[str, Model] = {}
+METHODS: dict[str, Callable[[Unknown, Call], Value | None]] = {}  # None leaves it unseen
 FAMILIES: list[tuple[int, str, NamedModel]] = []
 ATTRIBUTES: dict[str, Callable[[Machine], Value]] = {}
 BASES: dict[str, Value] = {}  # what a name means as a base class

@@ -13,7 +13,7 @@ from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import Choice, Const, Unknown, Value, constant, text_of
-from tfdoctor.static.library.registry import ATTRIBUTES, family, model
+from tfdoctor.static.library.registry import ATTRIBUTES, METHODS, family, model
 
 _PURE_METHODS = {"lower", "upper", "strip", "lstrip", "rstrip", "startswith", "endswith", "find"}
 
@@ -132,3 +132,12 @@ def _search_in(m: Machine, entry: Value, first: bool = False) -> None:
 
 ATTRIBUTES["sys.path"] = lambda m: SearchPath()
 ATTRIBUTES["os.pardir"] = ATTRIBUTES["os.path.pardir"] = lambda m: Const("..")
+
+
+def _ends_with(string: Unknown, call: Call) -> Value | None:
+    suffix = text_of(call.get(0))
+    decided = suffix is not None and len(suffix) <= len(string.ending)
+    return Const(string.ending.endswith(suffix or "")) if decided else None
+
+
+METHODS["endswith"] = _ends_with

@@ -25,6 +25,7 @@ class Saver(Value):
         m = call.m
         self.site = call.site
         self.graph = default_graph(m)
+        self.graph.savers.append(call.site)
         everything = Variables(m, self.graph, GLOBAL)
         self.variables = m.spread(variables, lambda v: everything if v == NONE else snapshot(m, v))
 
@@ -42,6 +43,7 @@ class Saver(Value):
     def do_save(self, call: Call) -> Value:
         for session in session_argument(call, 0):
             if isinstance(session, Session):
+                session.saves = True
                 session.do_run(call.passing(Node([self.variables])))
         return Unknown()
 

@@ -9,7 +9,7 @@ from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NONE, Const, Native, Unknown, Value, constant
-from tfdoctor.static.library.registry import MODELS, family, model
+from tfdoctor.static.library.registry import METHODS, MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import TABLES, Resource, Setter, default_graph
 from tfdoctor.static.tensorflow.nodes import Node, make_op
 from tfdoctor.static.tensorflow.ops import trace_on
@@ -121,8 +121,18 @@ def _initializable_iterator(call: Call) -> Value:
     return Iterator(call, Kind.ITERATOR, call.get(0, "dataset"))
 
 
-MODELS["tf.data.Iterator.from_structure"] = lambda call: Iterator(call, Kind.ITERATOR, NONE)
+@model("tf.data.Iterator.from_structure")
+def _reinitializable_iterator(call: Call) -> Value:
+    return Iterator(call, Kind.SHARED_ITERATOR, NONE)
+
+
 MODELS["tf.data.Iterator.from_string_handle"] = lambda call: Iterator(call, None, Unknown())
+
+
+METHODS["make_one_shot_iterator"] = lambda dataset, call: Iterator(call, None, dataset)
+METHODS["make_initializable_iterator"] = lambda dataset, call: Iterator(
+    call, Kind.ITERATOR, dataset
+)
 
 
 class Table(Resource):
@@ -145,6 +155,12 @@ def _table(call: Call, name: str) -> Value:
     if "Vocabulary" in name and call.get(0, "initializer") == NONE:  # it only hashes
         return Node()
     return Table(call, [TABLES])
+
+
+@family(r"tf\.feature_column\.(sequence_)?categorical_column_with_vocabulary_\w+")
+def _vocabulary_column(call: Call, name: str) -> Value:
+    # The table is made when the column is first used, so it can't be dated.
+    return Node([Table(call, [TABLES], certain=False)])
 
 
 @model("tf.lookup.string_to_index", "tf.lookup.index_to_string")

@@ -6,10 +6,13 @@ import re
 from typing import NamedTuple
 
 from tfdoctor.source.lowering import text
-from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.calls import Call, Called, Site
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Const, Unknown, Value, text_of
 from tfdoctor.static.library.registry import External, data, model
+
+_TEXT_TYPES = {"str", "unicode", "basestring", "text_type", "string_types", "bytes_or_text_types"}
 
 
 class GFile(Unknown):
@@ -45,6 +48,16 @@ class Contents(Unknown):
     def __init__(self, file: GFile) -> None:
         super().__init__()
         self.file = file
+
+    def test(self, m: Machine, question: object) -> Guard:
+        if self.file.mode == "r" and isinstance(question, tuple) and question[0] == "isinstance":
+            kinds = {getattr(kind, "name", "") for kind in question[1:]}
+            return TRUE if kinds & _TEXT_TYPES else FALSE
+        return super().test(m, question)
+
+    def do_decode(self, call: Call) -> Value:
+        call.m.emit(Called("bytes.decode", call.after(self)))
+        return Unknown()
 
 
 class ArchiveUsed(NamedTuple):

@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from tfdoctor.findings.advice.initialization import Kind
-from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.logic import Guard
+from tfdoctor.static.engine.logic import TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -195,11 +195,18 @@ class Setter(Node):
     def absorb(self, m: Machine, others: Choice) -> Value | None:
         return Node([others])
 
+    def truth(self, m: Machine) -> Guard:
+        return TRUE
+
 
 def snapshot(m: Machine, selection: Value) -> Value:
     if isinstance(selection, Seq):
         return Seq(m, map(m.narrow, selection.items), selection.exact)
     return selection
+
+
+class NamedTensor(Node):
+    """One that was looked up by name, and may be any tensor of the graph."""
 
 
 class Graph(Value):
@@ -208,7 +215,21 @@ class Graph(Value):
         self.initializers: list[Setter] = []
         self.collections: dict[object, list[Value]] = defaultdict(list)
         self.singletons: dict[str, Value] = {}
+        self.named: dict[str, list[Node]] = defaultdict(list)  # by the last part of the name
+        self.savers: list[Site] = []
         self.is_imported = False  # so it holds things that were never seen
+        self.was_extended_unseen = False
+
+    @property
+    def is_all_seen(self) -> bool:
+        return not self.is_imported and not self.was_extended_unseen
+
+    def find(self, name: str) -> list[Node]:
+        """The nodes that a name such as `model/logits:0` may mean."""
+        return self.named.get(name.partition(":")[0].rpartition("/")[2], [])
+
+    def lose(self, m: Machine, site: Site) -> None:
+        self.was_extended_unseen = True
 
     def do_as_default(self, call: Call) -> Value:
         return _Default(self, call.m)
@@ -236,8 +257,9 @@ class Graph(Value):
         m.escape([value])
         for key in keys.items if isinstance(keys, Seq) else [keys]:
             name = text_of(key)
-            if isinstance(value, Resource) and name:
-                value.collections.add(name)
+            for resource in value.certain_members() if isinstance(value, Members) else [value]:
+                if isinstance(resource, Resource) and name:
+                    resource.collections.add(name)
             self.collections[name or key].append(m.select(m.path, value, ABSENT))
 
     def collection(self, m: Machine, key: Value, scope: Value = NONE) -> Value:
@@ -255,7 +277,9 @@ class Graph(Value):
         return items if scope == NONE else items.some(m)
 
     def do_get_tensor_by_name(self, call: Call) -> Value:
-        return Node(op=text_of(call.get(0, "name")) or "")
+        name = text_of(call.get(0, "name")) or ""
+        found = self.find(name)
+        return found[0] if len(found) == 1 and not self.is_imported else NamedTensor(op=name)
 
     def do_get_operation_by_name(self, call: Call) -> Value:
         return foreign(text_of(call.get(0, "name")) or "init")

@@ -19,6 +19,7 @@ from tfdoctor.static.engine.values import (
 from tfdoctor.static.library.builtin_functions import inspect_only
 from tfdoctor.static.library.registry import ATTRIBUTES, MODELS, family, model
 from tfdoctor.static.library.standard import swallowing
+from tfdoctor.static.tensorflow.checkpoints import Saver
 from tfdoctor.static.tensorflow.datasets import tables_initializer
 from tfdoctor.static.tensorflow.graphs import GLOBAL, LOCAL, Graph, default_graph
 from tfdoctor.static.tensorflow.nodes import Node
@@ -77,6 +78,8 @@ class Supervisor(Value):
     def __init__(self, call: Call) -> None:
         self.graph = graph_argument(call, 0)
         self.recipe = Recipe(call, init_fn_takes_scaffold=False)
+        with call.m.installed(graph=self.graph):
+            self._saver = Saver(call, NONE)
 
     def do_prepare_or_wait_for_session(self, call: Call) -> ManagedSession:
         session = ManagedSession(call, self.graph)
@@ -101,7 +104,7 @@ class Supervisor(Value):
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "saver":
             saver = self.recipe.made_by.get(None, "saver")
-            return Native(inspect_only) if saver == NONE else saver
+            return self._saver if saver == NONE else saver
         if name in ("summary_computed", "start_standard_services"):
             return Native(inspect_only)
         return Unknown(name)

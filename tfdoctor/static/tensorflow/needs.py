@@ -11,6 +11,8 @@ from tfdoctor.static.engine.values import Choice, Value
 from tfdoctor.static.tensorflow.graphs import Members, Resource, Setter
 from tfdoctor.static.tensorflow.nodes import Node, graph_values
 
+_MOST_TESTS = 8
+
 
 class Needs:
     """Each guard says on which paths of the Python program the thing is in the subgraph."""
@@ -25,6 +27,9 @@ class Needs:
 
     def _walk(self, m: Machine, roots: list[Node | Choice], fed: Collection[Value]) -> None:
         both, either = m.logic.both, m.logic.either
+        height = m.logic.height
+        # Guards multiply where paths through the graph meet. A tangled one becomes "on some path".
+        tangled, vaguely = height(m.path) + _MOST_TESTS, both(m.path, m.logic.atom())
         reach: dict[Node, Guard] = {}
         newest_first: list[tuple[int, Node]] = []
 
@@ -35,11 +40,14 @@ class Needs:
                     combined = both(guard, inner)
                     if combined == FALSE or node in fed or not isinstance(node, Node):
                         continue
-                    if node in reach:
-                        reach[node] = either(reach[node], combined)
-                    else:
-                        reach[node] = combined
+                    known = reach.get(node)
+                    if known is None:
                         heapq.heappush(newest_first, (-node.order, node))
+                    elif known in (combined, m.path, vaguely):
+                        continue
+                    else:
+                        combined = either(known, combined)
+                    reach[node] = vaguely if height(combined) > tangled else combined
 
         fed_lists = [key for key in fed if isinstance(key, Members)]
         follow(roots, m.path)

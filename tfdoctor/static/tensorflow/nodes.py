@@ -98,6 +98,8 @@ class Node(Value):
         return Node([others]) if type(self) is Node else None
 
     def derive(self, call: Call, callee: Value) -> Value:
+        if graph := call.m.current("graph"):
+            graph.lose(call.m, call.site)
         return Derived(getattr(callee, "name", ""), Node([callee, *call.values()]))
 
 

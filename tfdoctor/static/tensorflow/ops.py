@@ -9,13 +9,19 @@ from tfdoctor.static.engine.calls import Call, leaves
 from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.functions import Function, Partial
-from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, foreign
+from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, foreign, text_of
 from tfdoctor.static.library.builtin_functions import inspect_only
 from tfdoctor.static.library.registry import MODELS, data, family, model
-from tfdoctor.static.tensorflow.graphs import Setter, default_graph
+from tfdoctor.static.tensorflow.graphs import Members, Resource, Setter, default_graph
 from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, make_op, record
 
 _VALUE_INITIALIZER = re.compile(r"_initializer(_conv2d)?$|\.initializers\.")
+
+
+def _named(call: Call, node: Node) -> Node:
+    if name := text_of(call.get(2 if node.op == "tf.placeholder" else None, "name")):
+        default_graph(call.m).named[name.rpartition("/")[2]].append(node)
+    return node
 
 
 @family(r"tf\..*", rank=9)
@@ -24,7 +30,7 @@ def _any_op(call: Call, name: str) -> Value:
         call.unseen(foreign())
         return foreign(name.rpartition(".")[2])
     call.m.escape(call.values(), call.site)
-    node = make_op(call.m, call.values(), name)
+    node = _named(call, make_op(call.m, call.values(), name))
     return record(node) if "parse_" in name or name.endswith("decode_csv") else node
 
 
@@ -67,7 +73,7 @@ def _framework(call: Call, name: str) -> Value:
 def _needs_no_value(call: Call, name: str) -> Value:
     # A shape that is known in advance is folded away. A file list has no such shape.
     lists = [v for v in call.args if getattr(v, "kind", None) is Kind.FILE_LIST]
-    return Node([] if "initialized" in name else lists, name)
+    return _named(call, Node([] if "initialized" in name else lists, name))
 
 
 @model("tf.slim.clip_gradient_norms", "tf.slim.multiply_gradients")
@@ -80,6 +86,13 @@ def _restructure(call: Call, name: str) -> Value:
     """Each part of the result depends on only some of the input, with no telling which."""
     call.m.escape(call.values(), call.site)
     return Derived(name, Node())
+
+
+@model("tf.gradients", "tf.hessians")
+def _gradients(call: Call) -> Value:
+    """A gradient for an input needs only part of the forward pass, with no telling which."""
+    for_weights = any(isinstance(x, (Resource, Members)) for x in leaves([call.get(1, "xs")]))
+    return make_op(call.m, call.values() if for_weights else [], "tf.gradients")
 
 
 @model("tf.group", "tf.tuple")

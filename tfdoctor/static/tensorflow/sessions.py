@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tfdoctor.source.lowering import text
-from tfdoctor.static.engine.calls import Call, Site, combine, leaves
+from tfdoctor.static.engine.calls import Call, Site, combine_values, leaves
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
 from tfdoctor.static.engine.machine import Machine
@@ -28,6 +28,7 @@ from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import (
     Cover,
     Graph,
+    NamedTensor,
     Resource,
     Setter,
     as_graph,
@@ -99,9 +100,11 @@ class Session(Value):
         self.lost: Guard = FALSE  # where unseen code may have done anything with it
         self.lost_at: Site | None = None
         self.lost_because = ""
+        self.saves = False
         self.trained: set[Resource] = set()
         self.closed: Guard = FALSE
         self.closed_at: Site | None = None
+        self._ready: dict[Resource, tuple[Guard, int]] = {}  # after so many provisions
         self._needs: dict[object, Needs] = {}
         m.tracked.append(self)
         m.budget.note_progress()
@@ -119,12 +122,11 @@ class Session(Value):
 
     def ready(self, m: Machine, resource: Resource) -> Guard:
         """Where the resource has, or may have, a value."""
-        guard = FALSE
-        for provided in self.provisions:
-            if provided.covers(resource):
+        guard, counted = self._ready.get(resource, (FALSE, 0))
+        for provided in self.provisions[counted:]:
+            if not m.logic.implies(provided.guard, guard) and provided.covers(resource):
                 guard = m.logic.either(guard, provided.guard)
-                if guard == self.exists:
-                    break
+        self._ready[resource] = guard, len(self.provisions)
         return guard
 
     def may_be_initialized(self, m: Machine, site: Site, guard: Guard, because: str) -> None:
@@ -142,30 +144,34 @@ class Session(Value):
 
     def do_run(self, call: Call) -> Value:
         m, fetches, feeds = call.m, call.get(0, "fetches"), call.get(1, "feed_dict")
-        keys = _fed_keys(m, feeds)
-        fetched = list(leaves([fetches]))
+        keys = _fed_keys(m, feeds, self.graph)
+        fetched = list(_fetched(fetches))
         if any(_may_initialize(call, value, bool(keys)) for value in fetched):
             self.may_be_initialized(
                 m, call.site, m.path, "it runs an op that may be an initializer"
             )
         needs = self._walk(m, fetches, keys)
+        if any(isinstance(key, (Const, NamedTensor)) for key in keys):
+            needs.resources = {}  # any tensor may be the fed one
         for setter, guard in needs.setters.items():
             if setter.graph is not self.graph:  # then one of the two was misjudged
                 self.may_be_initialized(m, call.site, guard, OTHER_GRAPH)
                 continue
             if _reads_its_target(m, setter, needs, keys):
                 continue
-            how = How.INITIALIZER if setter.initializes else How.ASSIGNMENT
+            # Code that picks between assigning and reading knows which comes first.
+            how, guard = (
+                (How.INITIALIZER, guard) if setter.initializes else (How.ASSIGNMENT, m.path)
+            )
             self.provide(m, Provided(self, how, setter.targets, guard, call.site, setter.site))
         # A feed that can't be told may stand in for whatever comes out of a queue.
-        cut_is_known = all(isinstance(key, Node) for key in keys)
+        cut_is_known = all(isinstance(key, Node) and type(key) is not NamedTensor for key in keys)
         sources = upstream(m, needs) if cut_is_known else {}
         if cut_is_known and (initial_values := _initial_values(needs)):
             sources.update(upstream(m, Needs(m, initial_values, keys)))
         for node in needs.notable:
             node.was_run = True
-        fed = [value for value in leaves([feeds]) if isinstance(value, Unknown)]
-        combine(m, frozenset().union(*(value.marks for value in fed)), call.site)
+        combine_values(m, [feeds], call.site)
         ran = Ran(self, needs, sources, call.site, fetches, feeds)
         if not cut_is_known or any(isinstance(value, Unknown) for value in fetched):
             _expect_end_of_input(m, Doubt.POSSIBLE)
@@ -255,11 +261,24 @@ def _reads_its_target(m: Machine, setter: Setter, needs: Needs, fed: set[Value])
     return target in needs.resources and target in Needs(m, setter.inputs, fed).resources
 
 
-def _fed_keys(m: Machine, feeds: Value) -> set[Value]:
+def _fetched(fetches: Value) -> Iterator[Value]:
+    """The values in a nest of fetches. The keys of its dicts are mere labels."""
+    pending, seen = [fetches], set()
+    while pending:
+        value = pending.pop()
+        if not isinstance(value, (Seq, Dict, Choice)):
+            yield value
+        elif id(value) not in seen:
+            seen.add(id(value))
+            pending += value.entries.values() if isinstance(value, Dict) else value.held()
+
+
+def _fed_keys(m: Machine, feeds: Value, graph: Graph) -> set[Value]:
     keys: set[Value] = set()
     for _, option in m.options(feeds):
         if isinstance(option, Dict):
-            keys.update(leaves(option.entries))
+            for key in leaves(option.entries):
+                keys.update(graph.find(text_of(key) or "") or [key])
         elif option != NONE:
             keys.add(option)
     return keys

@@ -36,6 +36,13 @@ class Started(NamedTuple):
         ]
 
 
+class ThreadsCreated(NamedTuple):
+    """Event: runners get threads that the program has to start itself."""
+
+    session: Session
+    site: Site
+
+
 class StopRequested(NamedTuple):
     coordinator: Coordinator
     site: Site
@@ -130,6 +137,8 @@ def start(call: Call, session: Value, selection: Value, coordinator: Value, now:
     started = Started(session, selection, coordinator, call.m.path, call.site, call.m.now())
     if now:
         _announce(call.m, started)
+    else:
+        call.m.emit(ThreadsCreated(session, call.site))
     return Threads(coordinator, None if now else started)
 
 

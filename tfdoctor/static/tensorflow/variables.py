@@ -30,7 +30,10 @@ class Assignable(Node):
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "initializer":
             return Setter(m.passing(), self, initializes=True)
-        return super().other_attribute(m, name)
+        return Node() if name == "initial_value" else super().other_attribute(m, name)
+
+    def do_value(self, call: Call) -> Value:
+        return self
 
     def do_assign(self, call: Call) -> Value:
         return Setter(call, self, False, [call.get(0, "value")])
@@ -133,12 +136,13 @@ MODELS["tf.slim.local_variable"] = lambda call: make_variable(call, Kind.LOCAL, 
 
 @family(r"tf\.(train|slim)\.(get_or_create|create|get)_global_step")
 def _global_step(call: Call, name: str) -> Value:
-    singletons = default_graph(call.m).singletons
+    graph = default_graph(call.m)
+    singletons = graph.singletons
     if "global_step" not in singletons:
         if name.endswith(".get_global_step"):
             return Unknown()
         singletons["global_step"] = make_variable(
-            call, Kind.GLOBAL, Scope("global_step"), certain=False
+            call, Kind.GLOBAL, Scope("global_step"), certain=graph.is_all_seen
         )
     return singletons["global_step"]
 
@@ -191,6 +195,13 @@ def _layer_object(call: Call, name: str) -> Value:
     named = Scope("", complete=False)
     weights = make_variable(call, Kind.GLOBAL, named, TRAINABLE, certain=False, what="the layer")
     return Node([weights], name)
+
+
+@family(r"tf\.feature_column\.(\w*embedding_columns?|linear_model)")
+def _column_with_weights(call: Call, name: str) -> Value:
+    named = Scope("", complete=False)
+    weights = make_variable(call, Kind.GLOBAL, named, TRAINABLE, certain=False, what="the column")
+    return Node([weights, *call.values()], name)
 
 
 def _members(call: Call, key: str, scope: Value = NONE) -> Variables:
