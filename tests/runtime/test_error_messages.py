@@ -1,6 +1,7 @@
 import pytest
 
-from tfdoctor.errors import Symptom, read
+from tfdoctor.errors import read
+from tfdoctor.errors.messages.state import State
 
 
 @pytest.mark.parametrize(
@@ -15,7 +16,7 @@ from tfdoctor.errors import Symptom, read
 )
 def test_unset_variable(text, names):
     reading = read(text)
-    assert (reading.symptom, reading.names) == (Symptom.UNSET_VARIABLE, names)
+    assert (reading.symptom, reading.names) == (State.UNSET_VARIABLE, names)
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,25 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tfdoctor.errors.messages import MESSAGES, NODE, Symptom
+from tfdoctor.errors.messages import (
+    NODE,
+    Symptom,
+    checkpoints,
+    devices,
+    files,
+    input_data,
+    state,
+    threads,
+)
 
 __all__ = ["Reading", "Symptom", "read"]
+
+# The first row that matches wins, so causes come before the errors that they trigger.
+MESSAGES: list[tuple[Symptom, str]] = [
+    row
+    for table in (devices, state, checkpoints, files, input_data, threads)
+    for row in table.MESSAGES
+]
 
 
 class Reading(NamedTuple):

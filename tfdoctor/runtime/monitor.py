@@ -14,6 +14,8 @@ from tfdoctor.runtime.diagnoses import Diagnosis
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.records import Failure, SessionRecord
 
+STALL_TIMEOUT_S = 30.0
+
 
 class Monitor:
     """There is one, because the patches that feed it are the whole process's."""
@@ -22,6 +24,7 @@ class Monitor:
         self.open_blocks = 0  # while above 0, every session and archive is watched
         # Set by `tfdoctor run`, which reports at the end, so exceptions stay as they are.
         self.end_program: Callable[[], None] | None = None
+        self.stall_timeout_s = STALL_TIMEOUT_S
         self.pid = os.getpid()
         self._records: weakref.WeakSet[SessionRecord] = weakref.WeakSet()
         self._settled: dict[Hashable, Diagnosis] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator, NamedTuple, Sequence
 
-from tfdoctor.errors import Symptom
+from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Note
 from tfdoctor.runtime import graph, resources, user_code
 from tfdoctor.runtime.graph import Op
@@ -42,7 +42,7 @@ def consequences(
     closed = [
         failure
         for failure in record.failures.copy()
-        if failure.symptom is Symptom.QUEUE_CLOSED
+        if failure.symptom is Input.QUEUE_CLOSED
         and failure.tick > first.tick
         and start.has_coordinator
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from typing import Any, Iterator, NamedTuple, Sequence, Tuple
+from typing import Any, Iterator, NamedTuple, Sequence, Tuple, TypeVar
 
 from tfdoctor import errors
 from tfdoctor.findings import Note
@@ -14,6 +14,7 @@ from tfdoctor.runtime.history import History, tick
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.user_code import Handler
 
+T = TypeVar("T")
 _FAILURES_KEPT = 64
 _MARK = "_tfdoctor_failure"
 
@@ -110,6 +111,14 @@ class SessionRecord:
         # Caches of what the graph says.
         self.awaited: dict[tuple[frozenset[Op], frozenset[str]], list[Op]] = {}
         self.pipeline_reads: dict[tuple[Op, ...], list[tuple[Op, Op]]] = {}
+        self._states: dict[type, Any] = {}
+
+    def state(self, kind: type[T]) -> T:
+        """This session's one instance of a class, for a hook that keeps facts of its own."""
+        if kind not in self._states:
+            self._states.setdefault(kind, kind())
+        instance: T = self._states[kind]
+        return instance
 
 
 class ArchiveUse(NamedTuple):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator
 
-from tfdoctor.errors import Reading, Symptom
+from tfdoctor.errors import Reading
+from tfdoctor.errors.messages.state import State
 from tfdoctor.findings.advice.initialization import Kind, Unset
 from tfdoctor.runtime import stack, user_code
 from tfdoctor.runtime.graph import Op, base_type, certainly_run, find_op, origin, users
@@ -79,7 +80,7 @@ def possible_writers(resource: Op) -> list[Op]:
 
 def named_by(reading: Reading | None, graph: Any) -> list[Op]:
     """The variables or the table that an error says have no value."""
-    unset = (Symptom.UNSET_VARIABLE, Symptom.UNSET_TABLE, Symptom.MODEL_NOT_READY)
+    unset = (State.UNSET_VARIABLE, State.UNSET_TABLE, State.MODEL_NOT_READY)
     if reading is None or reading.symptom not in unset:
         return []
     named = [find_op(graph, name) for name in reading.names]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from tfdoctor.errors import Symptom
+from tfdoctor.errors.messages.files import Files
 from tfdoctor.findings import Note
 from tfdoctor.findings.advice.files import gfile_zip
 from tfdoctor.runtime import user_code
@@ -40,10 +40,10 @@ def archive_through_gfile(use: ArchiveUse) -> Iterator[Diagnosis]:
 def _comes_from_gfile(failure: Failure, writing: bool) -> bool:
     """Not a missing file, a damaged archive or text mode, which fail with `open` too."""
     raised = failure.classes[0]
-    if failure.symptom is Symptom.NEGATIVE_SEEK or raised == "OutOfRangeError":
+    if failure.symptom is Files.NEGATIVE_SEEK or raised == "OutOfRangeError":
         return True
     return writing and (
-        failure.symptom is Symptom.NOT_OPEN_FOR_READING
+        failure.symptom is Files.NOT_OPEN_FOR_READING
         or raised == "NotFoundError"
         or (raised == "AttributeError" and "truncate" in failure.message)
     )

@@ -17,7 +17,7 @@ from tfdoctor.static.engine.logic import FALSE, Doubt
 from tfdoctor.static.engine.loops import execute_for, execute_while
 from tfdoctor.static.engine.modules import execute_import
 from tfdoctor.static.engine.operators import binary
-from tfdoctor.static.engine.values import Const, Deferred, Native, Unknown, Value
+from tfdoctor.static.engine.values import Choice, Const, Deferred, Native, Unknown, Value
 
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
@@ -155,7 +155,9 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
             # A decorator that can't be followed is taken to leave the body as it is.
             if isinstance(result, _CALLABLE):
                 value = result
-            elif isinstance(value, Function) and not getattr(decorator, "plain", True):
+            elif isinstance(value, Function) and not getattr(
+                decorator, "plain", type(decorator) is not Choice
+            ):
                 value.gets_arguments_unseen = True
         return value
 
