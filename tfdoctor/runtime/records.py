@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import threading
+import weakref
 from collections import deque
 from typing import Any, Iterator, NamedTuple, Sequence, Tuple, TypeVar
 
@@ -85,6 +87,15 @@ class Blocked(NamedTuple):
     stack: Stack  # empty if only queue runners were seen waiting
 
 
+class Moment(NamedTuple):
+    tick: int
+    stack: Stack
+
+    @staticmethod
+    def now() -> Moment:
+        return Moment(tick(), stack.current())
+
+
 class SessionRecord:
     """Lives on its session, and is freed with it."""
 
@@ -97,6 +108,11 @@ class SessionRecord:
         self.has_timeout = bool(getattr(session._config, "operation_timeout_in_ms", 0))
         self.is_pinned = False  # by `watch`, so it outlasts any `watching` block
         self.is_watched = True
+        self.created = Moment.now()  # or first seen, unless `is_new`
+        self.is_new = is_new
+        self.closed: Moment | None = None  # set just before it closes
+        self.session = weakref.ref(session)
+        self.target = os.fsdecode(session.sess_str or "")
 
         self.succeeded_ids: dict[int, Any] = {}  # fetches and targets: the hot path's only test
         self.attempted = History()

@@ -6,17 +6,18 @@ import sys
 from threading import get_ident
 from typing import Any, Callable, Sequence
 
-from tfdoctor.runtime import diagnoses, graph, stack, watchdog
+from tfdoctor.runtime import diagnoses, events, graph, stack, watchdog
+from tfdoctor.runtime.events import after_every_run, before_every_run
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Call, Failure, SessionRecord
+from tfdoctor.runtime.records import Call, Failure, Moment, SessionRecord
 
 
 def install() -> None:
-    from tensorflow.python.client.session import BaseSession
+    from tensorflow.python.client.session import BaseSession, Session
     from tensorflow.python.training.session_manager import SessionManager
 
     BaseSession._tfdoctor = None
@@ -27,6 +28,7 @@ def install() -> None:
     patch(BaseSession, "_make_callable_from_options", _make_callable_from_options)
     patch(BaseSession._Callable, "__call__", _call_callable)
     patch(BaseSession, "close", _close)
+    patch(Session, "__exit__", _exit)
     patch(SessionManager, "prepare_session", _prepare_session)
 
 
@@ -72,8 +74,9 @@ def _run(original: Function) -> Function:
         try:
             return original(session, handle, fetches, feed_dict, options, run_metadata)
         except Exception as error:
-            if session._tfdoctor is not None and session._tfdoctor.is_watched:
-                _failed(session._tfdoctor, error, (), ())
+            record = session._tfdoctor
+            if record is not None and (record.is_watched or record.closed):
+                _failed(record, error, (), ())
             raise
 
     return _run
@@ -99,63 +102,77 @@ def _do_run(original: Function) -> Function:
                 session, handle, target_list, fetch_list, feed_dict, options, run_metadata
             )
         # `_observe`, written out: calling it costs about 1% of the smallest run.
+        call = (fetch_list, target_list, feed_dict, options)
+        if before_every_run:
+            _tell(before_every_run, record, call)
         run = None
         for element in fetch_list + target_list:
             if id(element) not in record.succeeded_ids:
-                run = _begin(record, fetch_list, target_list)
+                run = _begin(record, call)
                 break
         thread = get_ident()
-        record.calls[thread] = (fetch_list, target_list, feed_dict, options)
+        record.calls[thread] = call
         try:
             result = original(
                 session, handle, target_list, fetch_list, feed_dict, options, run_metadata
             )
             if run is not None:
-                _succeeded(record, run, fetch_list, target_list)
-            return result
+                _succeeded(record, run, call, result)
         except Exception as error:
             _failed(record, error, fetch_list, target_list)
             raise
         finally:
             record.calls.pop(thread, None)
+        if after_every_run:
+            _tell(after_every_run, record, call)
+        return result
 
     return _do_run
 
 
 def _observe(record: SessionRecord, call: Call, function: Callable[[], Any]) -> Any:
     fetches, targets, _, _ = call
+    _tell(before_every_run, record, call)
     is_known = all(id(element) in record.succeeded_ids for element in (*fetches, *targets))
-    run = None if is_known else _begin(record, fetches, targets)
+    run = None if is_known else _begin(record, call)
     thread = get_ident()
     record.calls[thread] = call
     try:
         result = function()
         if run is not None:
-            _succeeded(record, run, fetches, targets)
-        return result
+            _succeeded(record, run, call, result)
     except Exception as error:
         _failed(record, error, fetches, targets)
         raise
     finally:
         record.calls.pop(thread, None)
+    _tell(after_every_run, record, call)
+    return result
+
+
+def _tell(listeners: Sequence[Callable[..., None]], record: SessionRecord, call: Call) -> None:
+    for listener in listeners:
+        listener(record.session(), record, call)
 
 
 @guarded
-def _begin(record: SessionRecord, fetches: Sequence[Any], targets: Sequence[Op]) -> Run:
+def _begin(record: SessionRecord, call: Call) -> Run:
+    fetches, targets, _, _ = call
     roots = (*map(graph.op_of, fetches), *targets)
     by_runner = get_ident() in record.runner_threads
     run = Run(tick(), roots, stack.current(), record.graph.version, by_runner)
     record.attempted.add(run)
+    events.first_run.emit(record.session(), record, run, call)
     return run
 
 
 @guarded
-def _succeeded(
-    record: SessionRecord, run: Run, fetches: Sequence[Any], targets: Sequence[Op]
-) -> None:
+def _succeeded(record: SessionRecord, run: Run, call: Call, result: Any) -> None:
+    fetches, targets, _, _ = call
     record.completed.add(run)
     # Holding each element keeps its id from being reused.
     record.succeeded_ids.update({id(element): element for element in (*fetches, *targets)})
+    events.first_success.emit(record.session(), record, run, call, result)
 
 
 @guarded
@@ -165,6 +182,7 @@ def _failed(
     if Failure.of(error):
         return
     failure = Failure(error, [graph.op_of(element).name for element in (*fetches, *targets)])
+    events.failed.emit(record.session(), record, failure)
     enqueue = record.runner_threads.get(get_ident())
     if enqueue is not None:
         # No advice yet: whether the initializer is missing or late shows only afterwards.
@@ -172,6 +190,8 @@ def _failed(
     else:
         record.failures.append(failure)
         monitor.advise(error, record)
+    if not record.is_watched:  # it was closed, and nothing else will look at it again
+        monitor.settle(record)
 
 
 def _make_callable(original: Function) -> Function:
@@ -241,6 +261,7 @@ def _call_callable(original: Function) -> Function:
 
 def _close(original: Function) -> Function:
     def close(session: Any) -> None:
+        _closing(session)
         try:
             original(session)
         finally:
@@ -248,6 +269,24 @@ def _close(original: Function) -> Function:
                 _closed(session._tfdoctor)
 
     return close
+
+
+def _exit(original: Function) -> Function:
+    """After an error, a `with` block closes its session in a thread that has no user's frame."""
+
+    def __exit__(session: Any, *args: Any, **kwargs: Any) -> Any:
+        _closing(session)
+        return original(session, *args, **kwargs)
+
+    return __exit__
+
+
+@guarded
+def _closing(session: Any) -> None:
+    record = session._tfdoctor
+    if record is not None and record.is_watched and record.closed is None:
+        record.closed = Moment.now()
+        events.closing.emit(session, record)
 
 
 @guarded
