@@ -87,7 +87,7 @@ def test_a_missing_file_alone_is_status_1(tfdoctor):
 
 def test_a_spent_budget_is_counted(monkeypatch, capsys):
     result = SimpleNamespace(findings=[], problems=[], files_checked=1200, out_of_budget=2)
-    monkeypatch.setattr("tfdoctor.static.check_paths", lambda paths: result)
+    monkeypatch.setattr("tfdoctor.static.check_paths", lambda paths, options: result)
     assert cli.main(["check"]) == 0
     assert capsys.readouterr().err == (
         "Checked 1,200 files: no faults."

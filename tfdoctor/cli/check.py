@@ -44,9 +44,9 @@ def execute(args: argparse.Namespace) -> int:
             " it needs no TensorFlow"
         )
         return EXIT_TROUBLE
-    from tfdoctor.static import check_paths
+    from tfdoctor.static import Options, check_paths
 
-    result = check_paths(args.paths)
+    result = check_paths(args.paths, Options(wants_trails=args.verbose))
     write_findings(result.findings, sys.stdout, args.output_format, args.color)
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
     if result.findings and args.output_format == "full":

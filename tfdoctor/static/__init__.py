@@ -8,10 +8,11 @@ from typing import NamedTuple
 from tfdoctor.findings import Finding, Location, Problem
 from tfdoctor.source.discovery import find_files
 from tfdoctor.static.analysis import FileReport
+from tfdoctor.static.options import Options
 from tfdoctor.static.trails import Trail
 from tfdoctor.static.workers import check_files
 
-__all__ = ["CheckResult", "Trail", "check_paths"]
+__all__ = ["CheckResult", "Options", "Trail", "check_paths"]
 
 
 class CheckResult(NamedTuple):
@@ -22,9 +23,12 @@ class CheckResult(NamedTuple):
     trails: list[Trail]
 
 
-def check_paths(paths: Iterable[str]) -> CheckResult:
+_DEFAULTS = Options()
+
+
+def check_paths(paths: Iterable[str], options: Options = _DEFAULTS) -> CheckResult:
     files, problems = find_files(paths)
-    return _merge(list(check_files(files)), problems)
+    return _merge(list(check_files(files, options)), problems)
 
 
 def _merge(reports: list[FileReport], unlisted: list[Problem]) -> CheckResult:

@@ -2,24 +2,34 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
 from tfdoctor.findings import Finding, Problem
 from tfdoctor.source.file import SourceFile, UnreadableError
 from tfdoctor.source.project import Project
 from tfdoctor.source.syntax import Code
 from tfdoctor.static import entries
-from tfdoctor.static.checks import Check
+from tfdoctor.static.checks import MAKES_A_SESSION, Check
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.relevance import Heat, Relevance
+from tfdoctor.static.options import Options
+from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, Triggers
+from tfdoctor.static.skimming import (
+    FOR_A_FUNCTION,
+    FOR_A_SCRIPT,
+    FOR_A_TEST,
+    Allowance,
+    Skimmer,
+    SuspectError,
+)
 from tfdoctor.static.trails import Trail, trails_of
 from tfdoctor.static.world import World, load_folder
 
 _RECURSION_LIMIT = 4000
+Run = Callable[[Machine, SourceFile], None]
 
 
 class FileReport:
@@ -32,15 +42,28 @@ class FileReport:
         self.out_of_budget = 0
 
 
+class _Pass(NamedTuple):
+    findings: list[Finding]
+    trails: list[Trail]
+    reached: set[Code]
+    ran_out: bool
+    is_thorough: bool
+
+
 class Analyzer:
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        self._options = options
         self._world = World()
         load_folder("checks")
         self._checks = Check.__subclasses__()
         self._project = Project()
-        triggers = "|".join(dict.fromkeys(check.triggers for check in self._checks))
-        self._relevance = Relevance(self._project, re.compile(triggers.encode()))
+        imports = ImportGraph(self._project)
+        self._sessions = Relevance(imports, Triggers(MAKES_A_SESSION))
+        self._premises = {
+            check: Triggers(check.premises) for check in self._checks if check.premises
+        }
+        self._relevance = cache(partial(_relevance, imports))
 
     def check_file(self, path: str) -> FileReport:
         report = FileReport()
@@ -51,29 +74,65 @@ class Analyzer:
             return report
         report.problems += [*source.problems, *source.skipped_cells]
         report.was_checked = source.is_python and not source.problems
-        if report.was_checked and (heat := self._relevance.heat(source)):
-            self._check_entries(source, heat, report)
+        if report.was_checked:
+            self._check_entries(source, report)
         return report
 
-    def _check_entries(self, source: SourceFile, heat: Heat, report: FileReport) -> None:
+    def _check_entries(self, source: SourceFile, report: FileReport) -> None:
         reached: set[Code] = set()
+        idle = {check for check, each in self._premises.items() if not each.occur_in(source.code)}
+        checks = tuple(check for check in self._checks if check not in idle)
+        near = self._relevance(checks).near_heat(source)
 
-        def follow(run: Callable[[Machine, SourceFile], None]) -> list[Finding]:
-            m = Machine(self._project, self._world, source.path)
-            checks = [check(m) for check in self._checks]
-            gave_up_at = None
-            try:
-                run(m, source)
-                entries.run_inner_functions(m, source, heat)
-            except (OutOfBudgetError, RecursionError):
-                report.out_of_budget += 1
-                gave_up_at = getattr(m, "site", None)
-            reached.update(m.reached)
-            report.trails += trails_of(m, gave_up_at)
-            return [found for check in checks for found in check.conclude(not gave_up_at)]
+        def follow(run: Run, allowance: Allowance) -> list[Finding]:
+            result = self._interpret(source, run, near, allowance)
+            if result is None or (result.findings and not result.is_thorough):
+                result = self._interpret(source, run, near, None)
+            assert result
+            reached.update(result.reached)
+            report.out_of_budget += result.ran_out
+            if self._options.wants_trails:
+                traced = result if result.is_thorough else self._interpret(source, run, near, None)
+                report.trails += traced.trails if traced else ()
+            return result.findings
 
-        if entries.is_hot_script(source, heat):
-            report.from_script += follow(entries.run_script)
-        for entry in entries.function_entries(source, self._relevance.near_heat(source)):
+        script = entries.script_of(source)
+        if script and entries.may_reach(source, script, self._sessions.heat(source)):
+            report.from_script += follow(entries.run_script, FOR_A_SCRIPT)
+        elif script and near and near.is_in(script):
+            report.from_script += follow(entries.run_script, FOR_A_FUNCTION)
+        for entry in entries.function_entries(source, near) if near else ():
             if entry.definition.code not in reached:
-                report.from_functions += follow(partial(entries.run_function, entry=entry))
+                run = partial(entries.run_function, entry=entry)
+                report.from_functions += follow(
+                    run, FOR_A_TEST if entry.is_test else FOR_A_FUNCTION
+                )
+
+    def _interpret(
+        self, source: SourceFile, run: Run, near: Heat | None, allowance: Allowance | None
+    ) -> _Pass | None:
+        """None if a quick pass met a suspect."""
+        m = Machine(self._project, self._world, source.path)
+        checks = [check(m) for check in self._checks]
+        if allowance:
+            Skimmer(m, allowance)
+        gave_up_at = None
+        try:
+            run(m, source)
+            if near:
+                entries.run_inner_functions(m, source, near)
+        except SuspectError:
+            return None
+        except (OutOfBudgetError, RecursionError):
+            gave_up_at = m.site
+        return _Pass(
+            [found for check in checks for found in check.conclude(not gave_up_at)],
+            list(trails_of(m, gave_up_at)) if self._options.wants_trails else [],
+            m.reached,
+            gave_up_at is not None,
+            not m.has_skimmed,
+        )
+
+
+def _relevance(imports: ImportGraph, checks: tuple[type[Check], ...]) -> Relevance:
+    return Relevance(imports, Triggers(each for check in checks for each in check.triggers))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
@@ -19,13 +18,17 @@ from tfdoctor.static.engine.logic import TRUE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
-from tfdoctor.static.relevance import Heat, steers_imports
+from tfdoctor.static.relevance import Heat
 
 # A lone function yields less than a script, and a test that is faulty fails by itself.
 _MAX_WORK_ON_A_FUNCTION = 100_000
 _MAX_WORK_ON_A_TEST = 20_000
 _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
 _INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
+_TOP_LEVEL_CALL = re.compile(rb"\n(?:if|for|while|with|try|(?!def |class |from )[\w\[(][^\n]*\()")
+_RUNS_TESTS = re.compile(rb"^(?:[^\n]*__main__[^\n]*\n)\s*[\w.]*test\.main\(\)$")
+# With these, what a script imports can't be told without interpreting it.
+_STEERS_IMPORTS = (b"sys.path", b"import_module", b"_init_paths")
 _ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
 _FIELD_WRITE = re.compile(rb"self\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)")
 
@@ -34,13 +37,26 @@ class FunctionEntry(NamedTuple):
     definition: syntax.FunctionDefinition
     owner: syntax.ClassDefinition | None
 
+    @property
+    def is_test(self) -> bool:
+        return self.definition.name.lstrip("_").startswith("test")
 
-def is_hot_script(source: SourceFile, heat: Heat) -> bool:
-    code = b"\n".join(n.text or b"" for n in source.root.named_children if n.type not in _INERT)
+
+def script_of(source: SourceFile) -> bytes:
+    """The statements of the top level that call something."""
+    if not _TOP_LEVEL_CALL.search(b"\n" + source.code):
+        return b""
+    statements = (
+        node.text or b"" for node in source.root.named_children if node.type not in _INERT
+    )
+    return b"\n".join(text for text in statements if b"(" in text and not _RUNS_TESTS.search(text))
+
+
+def may_reach(source: SourceFile, script: bytes, heat: Heat) -> bool:
     return (
-        heat.is_in(code)
-        or (b"main" in heat.names and b"run" in code)
-        or (steers_imports(source) and b"(" in code)
+        heat.is_in(script)
+        or (b"main" in heat.names and b"run" in script)
+        or any(word in source.code for word in _STEERS_IMPORTS)
     )
 
 
@@ -51,8 +67,7 @@ def run_script(m: Machine, source: SourceFile) -> None:
 def function_entries(source: SourceFile, heat: Heat) -> list[FunctionEntry]:
     """The hot ones, callers first: a function that a caller reaches needs no entry of its own."""
     entries = list(_hot_functions(source.statements, None, heat))
-    mentions = Counter(re.findall(rb"\w+", source.code)) if len(entries) > 1 else Counter()
-    return sorted(entries, key=lambda entry: mentions[entry.definition.name.encode()] > 1)
+    return sorted(entries, key=lambda entry: source.code.count(entry.definition.name.encode()) > 1)
 
 
 def _hot_functions(
@@ -71,8 +86,7 @@ def _inside(code: syntax.Code) -> bytes:
 
 
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
-    is_test = entry.definition.name.lstrip("_").startswith("test")
-    m.budget.limit = _MAX_WORK_ON_A_TEST if is_test else _MAX_WORK_ON_A_FUNCTION
+    m.budget.limit = _MAX_WORK_ON_A_TEST if entry.is_test else _MAX_WORK_ON_A_FUNCTION
     frame = m.state(Imports).module(source.path).run(m, source, "imported")
     frame.blur(_rebound_globals(source))
     m.path = m.alive = TRUE
@@ -104,7 +118,7 @@ def run_inner_functions(m: Machine, source: SourceFile, heat: Heat) -> None:
     for code, function in list(m.inner_functions.items()):
         if code not in m.reached and isinstance(function, Function):
             scope = function.scope
-            if scope.source is source and heat.triggers.search(_inside(code)):
+            if scope.source is source and heat.triggers.occur_in(_inside(code)):
                 m.path, m.alive = scope.exists, TRUE
                 _call_unseen(Call(m, Site(scope, code.at), (), {}, incomplete=True), function)
 
@@ -133,12 +147,17 @@ def _prepare(call: Call, instance: Instance, definition: syntax.ClassDefinition)
         if set_up := instance.kind.find(m, "setUp", instance):
             set_up.call(call.passing())
     m.path = m.alive = TRUE
-    changed = {
-        field.decode()
-        for method in definition.code.body.statements
-        if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
-        for field in _FIELD_WRITE.findall(_inside(method.code))
-    }
+    changed = _changed_fields(definition.code)
     for key, value in instance.fields.entries.items():
         if value == NONE or text_of(key) in changed:
             instance.fields.entries[key] = foreign(text_of(key) or "")
+
+
+@cache
+def _changed_fields(of_class: syntax.Code) -> set[str]:
+    return {
+        field.decode()
+        for method in of_class.body.statements
+        if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
+        for field in _FIELD_WRITE.findall(_inside(method.code))
+    }

@@ -1,149 +1,120 @@
 """Tells, from the bytes alone, which code can lead to a finding.
 
-A definition is *hot* if it holds a trigger, such as `Session`, or names a hot definition of its
-own file or of one that it imports. Only hot code is worth interpreting as an entry point. A lone
-function knows little of its arguments, so it must be within one call of a trigger.
+A definition is *hot* if it holds a trigger, such as `Session(`, or names a hot definition of its
+own file or of one that it imports. Only hot code is worth interpreting as an entry point.
 """
 
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.outline import Outline, mentions, occurrences
 from tfdoctor.source.project import Project
 
 MAX_IMPORT_DEPTH = 5
-_DEFINITION = re.compile(rb"\n([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)")
-_GLOBAL = re.compile(rb"\n(\w+) ?= ?([\w.]+\()")
-_IMPORT = re.compile(rb"import[ \t]+(\([^)]*|(?:[^\n#;\\]+|\\\n)*)")
-_ORIGIN = re.compile(rb"(?:^|[ \t;:])from[ \t]+([\w.]+)[ \t]*$")
-_IMPORTED = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
-_WORD = re.compile(rb"\w+")
-# With these, what a script imports can't be told without interpreting it.
-_STEERS_IMPORTS = (b"sys.path", b"import_module", b"_init_paths")
+
+
+class Triggers:
+    """Patterns that each begin with literal text, which is far quicker to search for."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._patterns = [
+            (
+                re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", each)[0].replace("\\", "").encode(),
+                each.encode(),
+            )
+            for each in dict.fromkeys(patterns)
+        ]
+
+    def offsets(self, code: bytes) -> Iterator[int]:
+        for start, pattern in self._patterns:
+            if start in code:
+                match = re.compile(pattern).match
+                yield from (offset for offset in occurrences(code, start) if match(code, offset))
+
+    def occur_in(self, code: bytes) -> bool:
+        return next(self.offsets(code), None) is not None
 
 
 class Heat(NamedTuple):
-    triggers: re.Pattern[bytes]
+    triggers: Triggers
     names: frozenset[bytes]
 
     def is_in(self, code: bytes) -> bool:
-        return bool(self.triggers.search(code)) or not self.names.isdisjoint(_WORD.findall(code))
+        return self.triggers.occur_in(code) or any(
+            next(mentions(code, name), None) is not None for name in self.names if name in code
+        )
 
 
-class _Imports(NamedTuple):
-    sources: list[SourceFile]
-    aliases: list[tuple[bytes, bytes]]
-    has_star: bool
+class ImportGraph:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.outline = cache(lambda source: Outline(source.code))
+        self.imported_by = cache(self._find_imported)
 
+    def _find_imported(self, source: SourceFile) -> list[SourceFile]:
+        project = self._project
+        modules: set[str] = set()
+        for origin, name, _ in self.outline(source).imports:
+            chain = project.resolve((origin or name).decode(), source.path)
+            modules.update(chain[-1:] if origin else chain)
+            if origin and chain and (inner := project.submodule(chain[-1], name.decode())):
+                modules.add(inner)
+        return [found for module in modules if (found := project.source_of(module))]
 
-class _Definition(NamedTuple):
-    names: list[bytes]  # those of the definitions around it, then its own
-    words: set[bytes]
-    has_trigger: bool
+    def visible(self, source: SourceFile, names: Iterable[bytes]) -> set[bytes]:
+        """Of the names that its imports offer, those that a file can use, and their aliases."""
+        imports = self.outline(source).imports
+        passes_all_on = any(each.name == b"*" for each in imports)
+        used = {name for name in names if passes_all_on or name in source.code}
+        return used | {each.alias for each in imports if each.alias and each.name in used}
 
 
 class Relevance:
-    def __init__(self, project: Project, triggers: re.Pattern[bytes]) -> None:
-        self._project = project
+    def __init__(self, imports: ImportGraph, triggers: Triggers) -> None:
+        self._imports = imports
         self._triggers = triggers
+        self._offsets = cache(lambda source: list(triggers.offsets(source.code)))
         self._hot_names = cache(self._find_hot_names)
-        self._imports = cache(self._find_imports)
-        self._definitions = cache(self._find_definitions)
-        self._has_trigger = cache(lambda source: bool(triggers.search(source.code)))
         self._spread = cache(self._spread_within)
 
-    def heat(self, source: SourceFile) -> Heat | None:
-        """None if nothing in the file can matter."""
-        names = self._hot_names(source, MAX_IMPORT_DEPTH)
-        if names or self._has_trigger(source) or steers_imports(source):
-            return Heat(self._triggers, names)
-        return None
+    def heat(self, source: SourceFile) -> Heat:
+        """Through any chain of calls."""
+        return Heat(self._triggers, self._hot_names(source, MAX_IMPORT_DEPTH))
 
-    def near_heat(self, source: SourceFile) -> Heat:
-        """Only the definitions that hold a trigger themselves."""
-        imports = self._imports(source)
-        names = {
-            name
-            for each in (source, *imports.sources)
-            if self._has_trigger(each)
-            for definition in self._definitions(each)
-            if definition.has_trigger and (each is source or definition.names[0] in source.code)
-            for name in (definition.names if each is source else definition.names[:1])
+    def near_heat(self, source: SourceFile) -> Heat | None:
+        """Within one call of a trigger. None if nothing in the file is."""
+        offered = {
+            owners[0] for each in self._imports.imported_by(source) for owners in self._owners(each)
         }
-        names.update(alias for name, alias in imports.aliases if name in names)
-        return Heat(self._triggers, frozenset(names))
+        names = self._imports.visible(source, offered)
+        names.update(name for owners in self._owners(source) for name in _callable(owners))
+        return Heat(self._triggers, frozenset(names)) if names or self._offsets(source) else None
+
+    def _owners(self, source: SourceFile) -> Iterator[list[bytes]]:
+        return filter(None, map(self._imports.outline(source).owners, self._offsets(source)))
 
     def _find_hot_names(self, source: SourceFile, depth: int) -> frozenset[bytes]:
-        inherited: set[bytes] = set()
-        if depth:
-            imports = self._imports(source)
-            for imported in imports.sources:
-                inherited |= self._hot_names(imported, depth - 1)
-            if not imports.has_star:
-                inherited = {name for name in inherited if name in source.code}
-            inherited.update(alias for name, alias in imports.aliases if name in inherited)
-        if not inherited and not self._has_trigger(source):
-            return frozenset()
-        return self._spread(source, frozenset(inherited))
+        imported = self._imports.imported_by(source) if depth else ()
+        offered = frozenset().union(*(self._hot_names(each, depth - 1) for each in imported))
+        return self._spread(source, offered)
 
-    def _spread_within(self, source: SourceFile, inherited: frozenset[bytes]) -> frozenset[bytes]:
-        hot, cold = set(inherited), self._definitions(source)
-        while warm := [each for each in cold if each.has_trigger or hot & each.words]:
-            cold = [each for each in cold if not (each.has_trigger or hot & each.words)]
-            hot.update(*(each.names for each in warm))
+    def _spread_within(self, source: SourceFile, offered: frozenset[bytes]) -> frozenset[bytes]:
+        outline = self._imports.outline(source)
+        new = self._imports.visible(source, offered)
+        new.update(name for owners in self._owners(source) for name in _callable(owners))
+        hot: set[bytes] = set()
+        while new:
+            hot |= new
+            places = (offset for name in new for offset in mentions(source.code, name))
+            new = {name for offset in places for name in _callable(outline.owners(offset))} - hot
         return frozenset(hot)
 
-    def _find_definitions(self, source: SourceFile) -> list[_Definition]:
-        """Each is taken to reach to the next one, which errs on the hot side."""
-        code = b"\n" + source.code
-        matches = list(_DEFINITION.finditer(code))
-        ends = [match.start() for match in matches[1:]] + [len(code)]
-        indents: list[int] = []
-        around: list[bytes] = []
-        found = []
-        for match, end in zip(matches, ends, strict=False):
-            level = bisect_right(indents, len(match[1]) - 1)
-            indents[level:], around[level:] = [len(match[1])], [match[2]]
-            body = code[match.end() : end]
-            names = around[:1] + [name for name in around[1:] if not name.startswith(b"__")]
-            found.append(
-                _Definition(names, set(_WORD.findall(body)), bool(self._triggers.search(body)))
-            )
-        for name, value in _GLOBAL.findall(code):
-            found.append(
-                _Definition([name], set(_WORD.findall(value)), bool(self._triggers.search(value)))
-            )
-        return found
 
-    def _find_imports(self, source: SourceFile) -> _Imports:
-        modules: set[str] = set()
-        aliases = []
-        has_star = False
-        for origin, name, alias in _import_statements(source.code):
-            has_star = has_star or name == b"*"
-            if alias:
-                aliases.append((name, alias))
-            chain = self._project.resolve((origin or name).decode(), source.path)
-            modules.update(chain[-1:] if origin else chain)
-            if origin and chain and (inner := self._project.submodule(chain[-1], name.decode())):
-                modules.add(inner)
-        sources = [found for module in modules if (found := self._project.source_of(module))]
-        return _Imports(sources, aliases, has_star)
-
-
-def steers_imports(source: SourceFile) -> bool:
-    return any(word in source.code for word in _STEERS_IMPORTS)
-
-
-def _import_statements(code: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    for match in _IMPORT.finditer(code):
-        before = code[max(0, match.start() - 200) : match.start()].rpartition(b"\n")[2]
-        origin = _ORIGIN.search(before)
-        if origin or not before.strip() or before.rstrip().endswith((b":", b";")):
-            for name, alias in _IMPORTED.findall(match[1]):
-                yield origin[1] if origin else b"", name, alias
+def _callable(owners: list[bytes]) -> list[bytes]:
+    """The names by which code inside these definitions is reached."""
+    return [name for name in owners if not name.startswith(b"__")]

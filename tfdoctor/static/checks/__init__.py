@@ -10,14 +10,23 @@ from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.verdicts import calm
 
-MAKES_A_SESSION = r"Session ?\(|Supervisor ?\(|test_session\(|cached_session\(|self\.session\("
+MAKES_A_SESSION = (
+    r"Session ?\(",
+    r"Supervisor ?\(",
+    r"test_session\(",
+    r"cached_session\(",
+    r"self\.session\(",
+)
 
 
 class Check:
     """Listens to the events of one entry point."""
 
-    # Code that can't reach a match of this pattern isn't interpreted for this check's sake.
-    triggers = MAKES_A_SESSION
+    # Code that can't reach a match of these patterns isn't interpreted for this check's sake.
+    triggers: tuple[str, ...] = MAKES_A_SESSION
+
+    # If there are any, the triggers count only in a file that has a match of one of these.
+    premises: tuple[str, ...] = ()
 
     def __init__(self, m: Machine) -> None:
         self.m = m

@@ -20,11 +20,28 @@ _TAKES_BYTES = re.compile(
     r"|scipy\.(io\.(loadmat|wavfile\.read)|misc\.imread)|base64\.\w*b64encode|codecs\.StreamReader"
     r"|hashlib\.(md5|sha\d+)|bytes\.decode"
 )
+_NO_OTHER_MODE = r"""\((?![^\n]*["'](?:rb|[wa]b?\+?)["'])"""
 _BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz", ".zip", ".wav")
 
 
 class GFileTextMode(Check):
-    triggers = r"""(?:GFile|gfile\.Open)\((?![^\n]*["'](?:rb|[wa]b?\+?)["'])"""
+    triggers = (rf"GFile{_NO_OTHER_MODE}", rf"gfile\.Open{_NO_OTHER_MODE}")
+    premises = (
+        *("FromString", "pickle", "Pickle", r"np\.load", "numpy.load", "frombuffer", "BytesIO"),
+        *(
+            "struct.un",
+            "gzip",
+            "zipfile",
+            "tarfile",
+            "Image",
+            "scipy",
+            "base64",
+            "codecs",
+            "hashlib",
+        ),
+        *("Bytes", "bytes", r"decode_[ijpgbwa]", r"\.decode\(", "Decode", "jpeg"),
+        *map(re.escape, _BINARY_ENDINGS),
+    )
 
     def listen(self) -> None:
         self._decoded: set[Value] = set()  # tensors that an image decoder takes

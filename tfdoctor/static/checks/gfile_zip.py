@@ -23,7 +23,15 @@ _CONSUMERS = {
 
 
 class GFileZip(Check):
-    triggers = r"ZipFile\(|is_zipfile\(|savez|_npz\(|np\.load\(|numpy\.load\(|= load\("
+    triggers = (
+        r"ZipFile\(",
+        r"is_zipfile\(",
+        "savez",
+        r"_npz\(",
+        r"np\.load\(",
+        r"numpy\.load\(",
+        r"= load\(",
+    )
 
     def listen(self) -> None:
         self.m.listen(Called, self._called)

@@ -12,7 +12,7 @@ from tfdoctor.static.verdicts import by_default
 
 
 class ShuffleCapacity(Check):
-    triggers = r"shuffle_batch|RandomShuffleQueue"
+    triggers = ("shuffle_batch", "RandomShuffleQueue")
 
     def listen(self) -> None:
         self.m.listen(ShuffleQueueCreated, self._created)

@@ -53,6 +53,8 @@ class Function(Value):
 
     def call(self, call: Call) -> Value:
         m = call.m
+        if m.passes_over(self, call):
+            return self._skip(call)
         depth = [frame.function for frame in m.stack].count(self)
         if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
             return self._skip(call)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tfdoctor.source.project import Project
     from tfdoctor.source.syntax import Code
     from tfdoctor.static.engine.frames import Attempt, Frame, Loop
+    from tfdoctor.static.engine.functions import Function
 
 _TANGLED = 8  # atoms in a guard, beyond those of the path
 _WIDE_CHOICE = 8
@@ -75,6 +76,8 @@ class Machine:
         self.defaults: dict[str, Value] = {}  # the same, installed for good
         self.tracked: list[Value] = []  # values that care whether they escape
         self.in_thread = False
+        self.passes_over: Callable[[Function, Call], bool] = lambda function, call: False
+        self.has_skimmed = False
         self.steps = 0
         self.reached: set[Code] = set()
         self.inner_functions: dict[Code, Value] = {}
@@ -299,7 +302,7 @@ class Machine:
 
     def escape(self, values: Iterable[Value], site: Site | None = None) -> None:
         """These values, and all that they hold, have reached code that can't be followed."""
-        if not self.tracked:
+        if not self.tracked or self.has_skimmed:
             return
         pending = list(values)
         seen: dict[int, Value] = {}

@@ -130,6 +130,8 @@ class Session(Value):
         return guard
 
     def may_be_initialized(self, m: Machine, site: Site, guard: Guard, because: str) -> None:
+        if m.has_skimmed:
+            return
         if not any(
             p.how is How.UNSEEN and m.logic.implies(guard, p.guard) for p in self.provisions
         ):

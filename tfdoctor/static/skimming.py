@@ -1,0 +1,81 @@
+"""Makes the first pass over a large program a quick one, which only looks for suspects.
+
+Most work goes into model code in other files, which adds weights and nothing else that a check
+cares about. Past an allowance, such calls are passed over as making one variable, and no session
+counts as lost. If anything then seems wrong, the entry point is followed again in full, and only
+that pass gives findings.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from tfdoctor.source.syntax import Code
+from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.functions import Function
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.tensorflow.gfiles import Contents, GFile
+from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource
+from tfdoctor.static.tensorflow.sessions import Ran, Session
+from tfdoctor.static.tensorflow.threads import Coordinator
+
+_FOLLOWED = (Session, Coordinator, GFile, Contents)
+_HANDLES_STATE = re.compile(
+    rb"sess|Sess|Supervisor|\.run\(|\.eval\(|[Qq]ueue|producer|batch(_join)?\(|num_epochs|filenames_once"
+    rb"|metrics\.|streaming_|able_from|HashTable|_iterator\(|Provider\(|GFile|gfile\.Open|ZipFile"
+)
+
+
+class Allowance(NamedTuple):
+    work: int  # before any call is passed over
+    doubts_weights: bool
+
+
+FOR_A_SCRIPT = Allowance(6_000, doubts_weights=True)
+FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
+FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
+
+
+class SuspectError(Exception):
+    """The quick pass can't clear this entry point."""
+
+
+class Skimmer:
+    def __init__(self, m: Machine, allowance: Allowance) -> None:
+        self._m = m
+        self._allowance = allowance.work
+        self._weights: dict[Graph, Resource] = {}
+        m.passes_over = self._passes_over
+        if allowance.doubts_weights:
+            m.listen(Ran, self._ran)
+
+    def _passes_over(self, function: Function, call: Call) -> bool:
+        m, source = self._m, function.scope.source
+        if m.budget.spent < self._allowance or source.path == m.script:
+            return False
+        if _handles_state(function.code) or any(
+            isinstance(value, _FOLLOWED) for value in call.values()
+        ):
+            return False
+        m.has_skimmed = True
+        if m.library.may_use_ambient(source):
+            weights = Resource(call, [GLOBAL])
+            self._weights[weights.graph] = weights.graph.resources.pop()
+        return True
+
+    def _ran(self, ran: Ran) -> None:
+        m, session = self._m, ran.session
+        weights = self._weights.get(session.graph)
+        if (
+            weights
+            and not ran.needs.setters
+            and not m.logic.implies(m.here, session.ready(m, weights))
+        ):
+            raise SuspectError
+
+
+@cache
+def _handles_state(code: Code) -> bool:
+    return bool(_HANDLES_STATE.search(code.at.text or b""))
