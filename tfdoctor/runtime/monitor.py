@@ -25,6 +25,7 @@ class Monitor:
         # Set by `tfdoctor run`, which reports at the end, so exceptions stay as they are.
         self.end_program: Callable[[], None] | None = None
         self.stall_timeout_s = STALL_TIMEOUT_S
+        self.ends_hangs = False  # the wrapper was asked to; `tfdoctor run` always does
         self.pid = os.getpid()
         self._records: weakref.WeakSet[SessionRecord] = weakref.WeakSet()
         self._settled: dict[Hashable, Diagnosis] = {}

@@ -1,4 +1,4 @@
-"""Turns observations into findings. Every module in this folder is loaded; none is listed.
+"""Turns observations into findings. Every module in this folder is loaded on first need.
 
 A diagnosis is a function marked `@examines(Subject)`. The subject is a `SessionRecord`, an
 `ArchiveUse`, a `Stall`, or the `BaseException` that ended the program. It may be called any number
@@ -56,10 +56,11 @@ def examines(subject_type: type) -> Callable[[Examiner], Examiner]:
 @functools.lru_cache(maxsize=None)
 def load() -> None:
     for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+        guarded(importlib.import_module)(f"{__name__}.{module.name}")
 
 
 def examine(subject: object) -> list[Diagnosis]:
+    load()
     return [
         diagnosis
         for subject_type, examiner in _examiners

@@ -13,7 +13,7 @@ import inspect
 import pkgutil
 from typing import Any, Callable
 
-from tfdoctor.runtime import diagnoses, import_hook
+from tfdoctor.runtime import import_hook
 from tfdoctor.runtime.guard import guarded
 
 Function = Callable[..., Any]
@@ -26,9 +26,13 @@ def install_with_tensorflow() -> None:
 
 @guarded
 def _install() -> None:
-    diagnoses.load()
     for module in pkgutil.iter_modules(__path__):
-        guarded(importlib.import_module(f"{__name__}.{module.name}").install)()
+        _install_module(module.name)
+
+
+@guarded
+def _install_module(name: str) -> None:
+    importlib.import_module(f"{__name__}.{name}").install()
 
 
 def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:

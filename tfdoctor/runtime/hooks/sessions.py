@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import weakref
+from functools import partial
 from threading import get_ident
 from typing import Any, Callable, Sequence
 
@@ -14,6 +17,9 @@ from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import Call, Failure, Moment, SessionRecord
+
+# Graphs with a `tfdoctor.Hook`: their MonitoredSessions are watched from birth.
+hooked_graphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def install() -> None:
@@ -53,7 +59,7 @@ def record_of(session: Any) -> SessionRecord | None:
 def _init(original: Function) -> Function:
     def __init__(session: Any, *args: Any, **kwargs: Any) -> None:
         original(session, *args, **kwargs)
-        if monitor.open_blocks:
+        if monitor.open_blocks or hooked_graphs:
             _born(session)
 
     return __init__
@@ -61,8 +67,11 @@ def _init(original: Function) -> Function:
 
 @guarded
 def _born(session: Any) -> None:
-    callers = (frame.f_code.co_filename for frame in stack.frames(sys._getframe()))
-    adopt(session, is_new=True, is_managed=any(c.endswith("session_manager.py") for c in callers))
+    callers = {os.path.basename(each.f_code.co_filename) for each in stack.frames(sys._getframe())}
+    is_hooked = session.graph in hooked_graphs and "monitored_session.py" in callers
+    if is_hooked or monitor.open_blocks:
+        record = adopt(session, is_new=True, is_managed="session_manager.py" in callers)
+        record.is_pinned = is_hooked
 
 
 def _run(original: Function) -> Function:
@@ -97,35 +106,30 @@ def _do_run(original: Function) -> Function:
         record = session._tfdoctor
         if record is None or not record.is_watched:
             record = record_of(session) if monitor.open_blocks else None
-        if record is None:
-            return original(
-                session, handle, target_list, fetch_list, feed_dict, options, run_metadata
-            )
-        # `_observe`, written out: calling it costs about 1% of the smallest run.
+            if record is None:
+                return original(
+                    session, handle, target_list, fetch_list, feed_dict, options, run_metadata
+                )
         call = (fetch_list, target_list, feed_dict, options)
-        if before_every_run:
-            _tell(before_every_run, record, call)
-        run = None
-        for element in fetch_list + target_list:
+        for element in fetch_list + target_list if target_list else fetch_list:
             if id(element) not in record.succeeded_ids:
-                run = _begin(record, call)
                 break
-        thread = get_ident()
-        record.calls[thread] = call
-        try:
-            result = original(
-                session, handle, target_list, fetch_list, feed_dict, options, run_metadata
-            )
-            if run is not None:
-                _succeeded(record, run, call, result)
-        except Exception as error:
-            _failed(record, error, fetch_list, target_list)
-            raise
-        finally:
-            record.calls.pop(thread, None)
-        if after_every_run:
-            _tell(after_every_run, record, call)
-        return result
+        else:
+            if not (before_every_run or after_every_run):
+                # What `_observe` does for a known run. Calling it would cost 1% of the smallest.
+                thread = get_ident()
+                record.calls[thread] = call
+                try:
+                    return original(
+                        session, handle, target_list, fetch_list, feed_dict, options, run_metadata
+                    )
+                except Exception as error:
+                    _failed(record, error, fetch_list, target_list)
+                    raise
+                finally:
+                    record.calls.pop(thread, None)
+        arguments = (session, handle, target_list, fetch_list, feed_dict, options, run_metadata)
+        return _observe(record, call, partial(original, *arguments))
 
     return _do_run
 
