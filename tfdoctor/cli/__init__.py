@@ -22,6 +22,7 @@ EXIT_INTERRUPTED = 130
 COMMANDS = {
     "check": "find faults in source files, without running them",
     "run": "run a program, and diagnose its errors and hangs",
+    "probe": "build one input pipeline, and pull batches from it",
     "rule": "list the rules, or explain one",
 }
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import argparse
 import os
-from typing import Sequence
 
-from tfdoctor.cli import EXIT_TROUBLE, complain
-from tfdoctor.findings import Finding
-from tfdoctor.report import json_report
-from tfdoctor.runtime.program import WatchedProgram
+from tfdoctor.cli import EXIT_TROUBLE, complain, numbers, watched
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--report FILE] (SCRIPT | -m MODULE) [ARG ...]"
-    parser.add_argument("--report", metavar="FILE", help="also write the findings there, as JSON")
+    parser.usage = "%(prog)s [OPTION ...] (SCRIPT | -m MODULE) [ARG ...]"
+    watched.add_arguments(parser)
+    parser.add_argument(
+        "--steps",
+        type=numbers.count,
+        metavar="N",
+        help="end after N training steps, and leave the program's checkpoints as they are",
+    )
     parser.add_argument(
         "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
     )
@@ -31,20 +33,12 @@ def execute(args: argparse.Namespace) -> int:
     if not program:
         complain("run needs a script, or -m and a module")
         return EXIT_TROUBLE
-    target, *arguments = program
-    report = args.report and os.path.abspath(args.report)  # the program may change folder
-    try:
-        if not args.is_module and not os.path.isdir(target):
-            open(target, "rb").close()
-        if report:  # fail now, not after a night's training, and leave no earlier run's report
-            open(report, "w").close()
-    except OSError as error:
-        complain(f"can't open {error.filename}: {error.strerror}")
-        return EXIT_TROUBLE
+    at_end = None
+    if args.steps:
+        from tfdoctor.runtime.trial import Trial
 
-    def deliver(findings: Sequence[Finding]) -> None:
-        if report:
-            with open(report, "w", encoding="utf-8") as file:
-                file.write(json_report.render(findings))
-
-    return WatchedProgram(deliver).run(target, arguments, is_module=args.is_module)
+        at_end = Trial(args.steps).begin().conclude
+    script = None if args.is_module or os.path.isdir(program[0]) else program[0]
+    return watched.execute(
+        args, program, is_module=args.is_module, needed_file=script, at_end=at_end
+    )

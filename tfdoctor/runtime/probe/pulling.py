@@ -1,0 +1,91 @@
+"""Initializes and starts a pipeline in the right order, pulls from it, and says how that went."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Callable
+
+import tensorflow.compat.v1 as tf
+
+from tfdoctor.findings import ERROR
+from tfdoctor.report.text import one_line
+from tfdoctor.runtime.monitor import monitor
+from tfdoctor.runtime.probe import BadRequest, building
+from tfdoctor.runtime.probe.tally import Tally, progress_bar
+
+_STOP_GRACE_S = 2
+
+
+def probe(function: Callable[[], Any], limit: int | None, device: str | None) -> int:
+    """Without a limit, drains one pass. Returns the exit status."""
+    config = building.session_config(device)
+    if not tf.flags.FLAGS.is_parsed():
+        tf.flags.FLAGS.mark_as_parsed()  # flags keep their defaults
+    tf.disable_eager_execution()
+    with contextlib.nullcontext([]) if limit else building.one_pass() as shortened:
+        result = function()
+    tensors = dict(building.tensors_of(result))
+    if not tensors:
+        raise BadRequest(
+            f"the function returned {type(result).__name__}, with no tensor or Dataset in it"
+        )
+    with tf.nest.flatten(tensors, expand_composites=True)[0].graph.as_default():
+        if device:
+            tensors = building.delivered(tensors, device)
+        tally = Tally({name: _dtype(tensor) for name, tensor in tensors.items()})
+        try:
+            is_exhausted = _pull(tensors, tally, limit, config)
+        except KeyboardInterrupt:
+            print(*tally.lines(), "interrupted", sep="\n")
+            raise
+        except tf.errors.OpError as error:
+            monitor.escaped(error)
+            print(*tally.lines(), _failure(error), sep="\n")
+            return 1
+    lines = list(tally.lines())
+    if device and tally.batches:
+        lines.append(f"delivered to {one_line(device)}")
+    if shortened:
+        lines.append(one_line(f"endless input was cut to one pass at {', '.join(shortened)}"))
+    if not tally.batches:
+        lines.append("the input ended before its first batch")
+    elif is_exhausted:
+        lines.append("the input ended with OutOfRangeError, as finite input does")
+    else:
+        lines.append("the input had not ended; --all drains one pass")
+    print(*lines, sep="\n")
+    return 0 if tally.batches else 1
+
+
+def _pull(tensors: dict[str, Any], tally: Tally, limit: int | None, config: Any) -> bool:
+    """Returns whether the input ended."""
+    initializers = building.initializers()
+    with tf.Session(config=config) as sess:
+        for initializer in initializers:
+            sess.run(initializer)
+        coordinator = tf.train.Coordinator()
+        threads = tf.train.start_queue_runners(sess, coordinator)
+        try:
+            with progress_bar(limit) as advance:
+                while tally.batches != limit:
+                    tally.add(sess.run(tensors))
+                    advance()
+        except tf.errors.OutOfRangeError:
+            return True
+        finally:
+            coordinator.request_stop()
+            # Raises the error of an input thread that died.
+            coordinator.join(threads, _STOP_GRACE_S, ignore_live_threads=True)
+    return False
+
+
+def _dtype(tensor: Any) -> str:
+    kind = {tf.SparseTensor: "sparse ", tf.RaggedTensor: "ragged "}.get(type(tensor), "")
+    return f"{kind}{tensor.dtype.base_dtype.name}"
+
+
+def _failure(error: Any) -> str:
+    line = f"the input failed with {type(error).__name__}"
+    if any(each.finding.severity == ERROR for each in monitor.standing()):
+        return line
+    return one_line(f"{line}: {error.message}")
