@@ -66,7 +66,8 @@ def measure(build, rounds):
         def variant(methods, runner):
             def seconds_per_run():
                 put_in_place(methods)  # one session for all, with the same threads and memory
-                runner.run(fetches, feeds)
+                for _ in range(RUNS_PER_ROUND // 2):  # Python must adapt to the new methods
+                    runner.run(fetches, feeds)
                 started = time.process_time()
                 for _ in range(RUNS_PER_ROUND):
                     runner.run(fetches, feeds)

@@ -62,7 +62,8 @@ if __name__ == "__main__":
     parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--forked", action="store_true")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
+    folder = tempfile.mkdtemp()  # a TemporaryDirectory would go with the first child that exits
+    try:
         # Compiled, as pip leaves it. A checkout may have no bytecode.
         shutil.copytree(HERE.parent / "tfdoctor", Path(folder, "tfdoctor"))
         shutil.copytree(HERE.parent / "rules", Path(folder, "rules"))
@@ -71,3 +72,5 @@ if __name__ == "__main__":
         sys.path.insert(0, folder)
         plain, watched = forked_variants() if args.forked else fresh_variants()
         compare("whole script", {"python": plain, "tfdoctor run": watched}, args.rounds, "ms", 1e3)
+    finally:
+        shutil.rmtree(folder)

@@ -214,7 +214,7 @@ def _make_callable(original: Function) -> Function:
             if record is None or not record.is_watched:
                 return function(*args, **kwargs)
             call = (*flat, None, args[0] if args else kwargs.get("options"))
-            return _observe(record, call, lambda: function(*args, **kwargs))
+            return _observe(record, call, partial(function, *args, **kwargs))
 
         return run
 
@@ -258,7 +258,7 @@ def _call_callable(original: Function) -> Function:
         if record is None or call is None:
             return original(made, *args, **kwargs)
         # A new tuple, as the watchdog tells one call from the next by identity.
-        return _observe(record, (*call,), lambda: original(made, *args, **kwargs))
+        return _observe(record, (*call,), partial(original, made, *args, **kwargs))
 
     return __call__
 
