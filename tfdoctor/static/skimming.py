@@ -33,7 +33,7 @@ class Allowance(NamedTuple):
     doubts_weights: bool
 
 
-FOR_A_SCRIPT = Allowance(6_000, doubts_weights=True)
+FOR_A_SCRIPT = Allowance(60_000, doubts_weights=True)
 FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
 FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
 
