@@ -1,72 +1,277 @@
-"""Decides whether a call is blocked for certain, and whether anything could still unblock it."""
+"""Decides whether a call is blocked for certain, and whether anything could still unblock it.
+
+Reaching a dequeue proves nothing: the call may hold its batch and be computing. There are two
+proofs. The queue has never held anything and nothing is filling it; or the process is at rest, so
+that no call is computing, and then the queue may also have been drained.
+"""
 
 from __future__ import annotations
 
-import os
-import sys
+import re
 import threading
 from types import FrameType
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
-from tfdoctor.runtime import graph, stack
+from tfdoctor.runtime import graph, hope, stack, workers
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.records import Call, SessionRecord
 from tfdoctor.runtime.stack import Stack
 
-# Where a library's thread rests until someone gives it work: file and function.
-_IDLE = {("threading.py", "wait"), ("thread.py", "_worker")}
 _WALKS_KEPT = 256
+# Ops that can wait on something outside the process while they use no CPU.
+_MAY_WAIT_OUTSIDE = re.compile("File|Reader|Iterator|Dataset|Save|Restore|Collective|Rpc|Horovod")
+
+
+class Lasting(NamedTuple):
+    """A call that has been in flight for a while."""
+
+    record: SessionRecord
+    call: Call
+    seconds: float
+    enqueues: dict[int, int]  # the runners' counts when it was first seen
 
 
 class Stall(NamedTuple):
-    """A call that waits on a queue which has never held anything, and isn't being filled."""
+    """A call that waits on a queue which isn't being filled."""
 
     record: SessionRecord
     queue: Op
     stack: Stack  # empty if only queue runners wait
     is_hopeless: bool  # no thread, timeout or other process could end the wait
+    starved: tuple[Op, ...] = ()  # `queue` and those upstream that it waits for, the causes last
+    cycling: tuple[Op, ...] = ()  # reads that go round their files and get no record
+    is_full: bool = False  # the call waits to enqueue, and nothing takes from the queue
 
 
-def find(record: SessionRecord, lasting: dict[int, Call]) -> Stall | None:
-    """`lasting` holds the calls, by thread, that have been in flight for a while."""
-    blocked = _blocked_calls(record, lasting)
-    if not blocked:
+class Wait(NamedTuple):
+    """A long call of the program's own that is not known to be blocked."""
+
+    record: SessionRecord
+    thread: int
+    call: Call
+    stack: Stack
+    seconds: float
+
+
+class Join(NamedTuple):
+    """A thread waits for input threads that will never end."""
+
+    stack: Stack  # empty when Python itself waits for them, at exit
+    started: Stack
+    has_coordinator: bool
+    full_queue: str | None  # where a thread of the program's own is blocked
+
+
+class Unexplained(NamedTuple):
+    """A stall for which no diagnosis of the session has found a cause."""
+
+    stall: Stall
+
+
+class Verdict(NamedTuple):
+    """What explains a hang, in a form that the monitor can settle."""
+
+    causes: list[Any]
+
+
+class Scene:
+    """All threads and all lasting calls, at one moment."""
+
+    def __init__(self, lasting: dict[int, Lasting], *, is_idle: bool) -> None:
+        """`is_idle` says that the process has used next to no CPU since the last sample."""
+        self._lasting = lasting
+        self._frames = hope.thread_frames()
+        self._cycling = {thread: self._cycling_reads(each) for thread, each in lasting.items()}
+        self._is_at_rest = is_idle and not self._may_wait_outside()
+
+    def stalls(self) -> list[Stall]:
+        """At most one for each session, and those of the program's own calls first."""
+        blocked = {thread: chain for thread in self._lasting for chain in self._chains(thread)}
+        is_hopeless = bool(blocked) and self._is_hopeless(blocked)
+        found: dict[SessionRecord, Stall] = {}
+        for thread in sorted(blocked, key=self._rank):
+            record, chain = self._lasting[thread].record, blocked[thread]
+            is_own = thread in self._frames and thread not in record.runner_threads
+            cycling = [op for ops in self._cycling.values() for op in ops if _files_of(op) in chain]
+            waits_at = stack.of_frame(self._frames[thread]) if is_own else ()
+            is_full = chain[0] not in self._awaited_by(thread)
+            stall = Stall(record, chain[0], waits_at, is_hopeless, chain, (*cycling,), is_full)
+            found.setdefault(record, stall)
+        return sorted(found.values(), key=lambda stall: not stall.stack)
+
+    def waits(self) -> Iterator[Wait]:
+        for thread, (record, call, seconds, _) in self._lasting.items():
+            if thread in self._frames and thread not in record.runner_threads:
+                yield Wait(record, thread, call, stack.of_frame(self._frames[thread]), seconds)
+
+    def join(self) -> Join | None:
+        """The main thread's wait for input threads, whether or not it is hopeless."""
+        frame = self._frames.get(threading.main_thread().ident or 0)
+        if frame is None or not (hope.is_joining(frame) or hope.joined_coordinator(frame)):
+            return None
+        joined_at = stack.of_frame(frame)
+        for thread, (record, call, _, _) in self._lasting.items():
+            full = workers.queues_filled(_roots(call))
+            if full and thread in workers.alive:
+                has_coordinator = hope.joined_coordinator(frame) is not None
+                return Join(joined_at, workers.alive[thread].started, has_coordinator, full[0].name)
+            for start in record.starts.copy().values():
+                if record.runner_threads.get(thread) in start.enqueue_ops:
+                    return Join(joined_at, start.stack, start.has_coordinator, None)
+        # The input may have ended, which leaves the threads that only watch the coordinator.
+        watchers = (hope.places(each) for each in self._frames.values())
+        if any(("queue_runner_impl.py", "_close_on_stop") in each for each in watchers):
+            return Join(joined_at, (), True, None)
         return None
-    frames = sys._current_frames()
-    del frames[threading.get_ident()]
-    runners = record.runner_threads.copy()
-    waiter = next((thread for thread in blocked if thread not in runners), next(iter(blocked)))
-    suppliers = {op for queue in blocked.values() for op in graph.suppliers(queue)}
 
-    def could_help(thread: int) -> bool:
-        if thread in blocked:
-            return record.has_timeout or _has_timeout(lasting[thread][3], frames[thread])
-        if thread in runners:
-            return runners[thread] in suppliers
-        return _may_act(thread, frames[thread])
+    def busy_threads(self) -> list[Stack]:
+        """Where the program's own threads that could still act are now."""
+        acting = (
+            stack.of_frame(frame)
+            for thread, frame in self._frames.items()
+            if thread not in self._lasting and hope.may_act(thread, frame)
+        )
+        return list(filter(None, acting))
 
-    is_hopeless = (
-        record.knows_all_runs
-        and not any(could_help(thread) for thread in frames)
-        # A thread may have filled the queue and ended while this was being worked out.
-        and _blocked_calls(record, lasting) == blocked
-    )
-    waits_at = stack.of_frame(frames[waiter]) if waiter in frames and waiter not in runners else ()
-    return Stall(record, blocked[waiter], waits_at, is_hopeless)
+    def is_deadlocked(self) -> bool:
+        return self._is_at_rest and self._is_hopeless({})
+
+    def _rank(self, thread: int) -> tuple[bool, bool, bool]:
+        """Consumers come before feeders, and runners last."""
+        is_runner = thread in self._lasting[thread].record.runner_threads
+        return is_runner, not self._awaited_by(thread), thread != threading.main_thread().ident
+
+    def _is_hopeless(self, blocked: dict[int, tuple[Op, ...]]) -> bool:
+        involved = {self._lasting[thread].record for thread in blocked}
+        suppliers = {op for chain in blocked.values() for op in graph.suppliers(chain[0])}
+        runners = {t: op for record in involved for t, op in record.runner_threads.copy().items()}
+
+        def could_help(thread: int, frame: FrameType) -> bool:
+            each = self._lasting.get(thread)
+            if each and (thread in blocked or self._is_at_rest):
+                return (
+                    each.record.is_remote
+                    or each.record.has_timeout
+                    or _has_timeout(each.call[3], frame)
+                    # It may have returned while this was being worked out.
+                    or each.record.calls.get(thread) is not each.call
+                )
+            if thread in runners:
+                return runners[thread] in suppliers
+            return hope.may_act(thread, frame)
+
+        return not any(could_help(thread, frame) for thread, frame in self._frames.items())
+
+    def _chains(self, thread: int) -> Iterator[tuple[Op, ...]]:
+        """Yields the queues that a call is proven to wait for, if it is."""
+        record, call, _, _ = self._lasting[thread]
+        queues = self._awaited_by(thread)
+        chain = tuple(map(_files_of, self._cycling[thread][:1]))
+        if not chain and record.knows_all_runs:
+            chains = (self._never_filled(record, queue, frozenset()) for queue in queues)
+            chain = next(filter(None, chains), ())
+        if not chain and self._is_at_rest and not record.is_remote and not self.runs_python():
+            chains = (self._unsupplied(record, queue, frozenset()) for queue in queues)
+            chain = max(chains, key=lambda each: _suspicion(record, each), default=())
+            if not chain and thread not in record.runner_threads:
+                # Their runners are alive and blocked, so one holds back what it has.
+                held = sorted(queues, key=lambda queue: "Shuffle" not in queue.type)
+                chain = tuple(held or self._own_full_queues(thread))[:1]
+        if chain and record.calls.get(thread) is call:
+            yield chain
+
+    def _own_full_queues(self, thread: int) -> list[Op]:
+        """A feeder rests on a full queue as a matter of course. The main thread doesn't."""
+        is_main = thread == threading.main_thread().ident
+        return workers.queues_filled(_roots(self._lasting[thread].call)) if is_main else []
+
+    def _awaited_by(self, thread: int) -> list[Op]:
+        return awaited_by(self._lasting[thread].record, self._lasting[thread].call)
+
+    def _never_filled(
+        self, record: SessionRecord, queue: Op, asking: frozenset[Op]
+    ) -> tuple[Op, ...]:
+        # In this order: a call enters `completed` before its thread leaves `runner_threads`.
+        running = record.runner_threads.copy()
+        suppliers = graph.suppliers(queue)
+        if queue in asking or record.completed.first_run_of(suppliers):
+            return ()
+        causes: tuple[Op, ...] = ()
+        for supplier in suppliers:
+            attempt = record.attempted.first_run_of([supplier])
+            if attempt is not None and not (attempt.by_runner and supplier in attempt.roots):
+                return ()  # part of a larger run, which may have got this far
+            for thread in (thread for thread, op in running.items() if op is supplier):
+                chains = (
+                    self._never_filled(record, upstream, asking | {queue})
+                    for upstream in _awaited(record, [supplier], ())
+                )
+                cycled = tuple(map(_files_of, self._cycling.get(thread, [])[:1]))
+                causes = cycled or next(filter(None, chains), ())
+                if not causes:
+                    return ()
+        return (queue, *causes)
+
+    def _unsupplied(
+        self, record: SessionRecord, queue: Op, asking: frozenset[Op]
+    ) -> tuple[Op, ...]:
+        """The way upstream to a queue that no thread is filling. Empty if there is none."""
+        if queue in asking:
+            return ()
+        filling = [
+            thread
+            for thread, each in self._lasting.items()
+            if each.record is record and queue in workers.queues_filled(_roots(each.call))
+        ]
+        chains = [
+            self._unsupplied(record, upstream, asking | {queue})
+            for thread in filling
+            for upstream in self._awaited_by(thread)
+        ]
+        causes = max(chains, key=lambda each: _suspicion(record, each), default=())
+        return (queue, *causes) if causes or not filling else ()
+
+    def _cycling_reads(self, each: Lasting) -> list[Op]:
+        """A read takes another file only if the last gave no record, so count the files."""
+        record = each.record
+        runners = record.runner_threads.copy()
+        counts = record.state(workers.Threads).enqueues
+        cycled = []
+        for queue in awaited_by(record, each.call):
+            suppliers = graph.suppliers(queue)
+            for thread, enqueue in runners.items():
+                passes = counts[thread] - each.enqueues.get(thread, 0) - 1
+                if enqueue in suppliers and _went_round(queue, enqueue, passes):
+                    takers = (t for t, op in runners.items() if queue in _awaited(record, [op], ()))
+                    others = (t for t, c in record.calls.copy().items() if t not in runners)
+                    if all(taker in self._lasting for taker in (*takers, *others)):
+                        cycled.append(queue)
+        if not cycled:
+            return []
+        reads = (op for op in graph.certainly_run(_roots(each.call)) if "ReaderRead" in op.type)
+        return [op for op in reads if _files_of(op) in cycled]
+
+    def runs_python(self) -> bool:
+        """Whether a `py_func` or a generator is in progress, and may be what a call waits for."""
+        return any(
+            file == "script_ops.py"
+            for frame in self._frames.values()
+            for file, _ in hope.places(frame)
+        )
+
+    def _may_wait_outside(self) -> bool:
+        pollers = sum(map(hope.polls_for_pool, self._frames.values()))
+        seen = hope.waits_outside(pollers)
+        return seen is not False and any(
+            _MAY_WAIT_OUTSIDE.search(op.type) or (seen is None and "Call" in op.type)
+            for each in self._lasting.values()
+            for op in _ancestors(_roots(each.call))
+        )
 
 
-def _blocked_calls(record: SessionRecord, lasting: dict[int, Call]) -> dict[int, Op]:
-    """Reaching a dequeue proves nothing: the call may hold its batch and be computing."""
-    blocked = {}
-    for thread, call in lasting.items():
-        fetches, targets, feeds, _ = call
-        roots = [*map(graph.op_of, fetches), *targets]
-        fed = {(key.deref() if hasattr(key, "deref") else key).name for key in feeds or ()}
-        for queue in _awaited(record, roots, fed):
-            if _is_starved(record, queue, frozenset()) and record.calls.get(thread) is call:
-                blocked[thread] = queue
-                break
-    return blocked
+def awaited_by(record: SessionRecord, call: Call) -> list[Op]:
+    fed = {(key.deref() if hasattr(key, "deref") else key).name for key in call[2] or ()}
+    return _awaited(record, _roots(call), fed)
 
 
 def _awaited(record: SessionRecord, roots: Iterable[Op], fed: Iterable[str]) -> list[Op]:
@@ -79,22 +284,43 @@ def _awaited(record: SessionRecord, roots: Iterable[Op], fed: Iterable[str]) -> 
     return record.awaited[key]
 
 
-def _is_starved(record: SessionRecord, queue: Op, asking: frozenset[Op]) -> bool:
-    # In this order: a call enters `completed` before its thread leaves `runner_threads`.
-    running = set(record.runner_threads.copy().values())
-    suppliers = graph.suppliers(queue)
-    if record.completed.first_run_of(suppliers):
+def _roots(call: Call) -> list[Op]:
+    return [*map(graph.op_of, call[0]), *call[1]]
+
+
+def _ancestors(roots: list[Op]) -> Iterator[Op]:
+    pending, seen = list(roots), set(roots)
+    while pending:
+        op = pending.pop()
+        yield op
+        new = set(graph.parents(op)) - seen
+        seen.update(new)
+        pending.extend(new)
+
+
+def _files_of(read: Op) -> Op:
+    return graph.origin(read.inputs[1].op)
+
+
+def _went_round(queue: Op, enqueue: Op, passes: int) -> bool:
+    """Whether so many names went in that the whole list must have been taken out, twice."""
+    if passes < 1 or "EnqueueMany" not in enqueue.type:
         return False
-    for supplier in suppliers:
-        attempt = record.attempted.first_run_of([supplier])
-        if attempt is not None and not (attempt.by_runner and supplier in attempt.roots):
-            return False  # part of a larger run, which may have got this far
-        if supplier in running and not any(
-            upstream not in asking and _is_starved(record, upstream, asking | {queue})
-            for upstream in _awaited(record, [supplier], ())
-        ):
-            return False
-    return True
+    names = enqueue.inputs[1]
+    length = names.shape.num_elements() or 1
+    capacity = queue.get_attr("capacity")
+    is_fixed = not graph.queues_awaited([enqueue]) and not any(
+        "PyFunc" in op.type or "Iterator" in op.type for op in _ancestors([enqueue])
+    )
+    return bool(is_fixed and capacity > 0 and (passes - 2) * length > capacity)
+
+
+def _suspicion(record: SessionRecord, chain: tuple[Op, ...]) -> tuple[bool, bool, bool]:
+    """Of several queues that nothing fills, some may still hold enough. Rank the likely one."""
+    if not chain:
+        return False, False, False
+    has_dead_feeder = any(chain[-1] in worker.queues(record) for worker in workers.failed())
+    return True, has_dead_feeder, not record.completed.first_run_of(graph.suppliers(chain[-1]))
 
 
 def _has_timeout(options: Any, frame: FrameType) -> bool:
@@ -103,27 +329,3 @@ def _has_timeout(options: Any, frame: FrameType) -> bool:
         run = next(each for each in stack.frames(frame) if each.f_code.co_name == "run")
         options = run.f_locals["options"]
     return options is not None and options.timeout_in_ms > 0
-
-
-def _may_act(thread: int, frame: FrameType) -> bool:
-    """False only for a thread that waits, with no time limit, for others to act first."""
-    calls = [
-        (os.path.basename(each.f_code.co_filename), each.f_code.co_name)
-        for each in stack.frames(frame)
-    ]
-    if calls[0] == ("threading.py", "_shutdown"):
-        return False
-    if calls[:2] == [("threading.py", "_wait_for_tstate_lock"), ("threading.py", "join")]:
-        return bool(frame.f_locals["timeout"] != -1)
-    if calls[0] == ("threading.py", "join"):  # Python 3.13
-        return frame.f_locals["timeout"] is not None
-    if calls[2:4] == [("coordinator.py", "wait_for_stop"), ("coordinator.py", "join")]:
-        return False
-    return calls[0] not in _IDLE or bool(stack.of_frame(frame)) or _will_call_back(thread)
-
-
-def _will_call_back(ident: int) -> bool:
-    """Whether a waiting thread is a timer or a looper, which runs a function when it wakes."""
-    thread = next((each for each in threading.enumerate() if each.ident == ident), None)
-    is_looper = hasattr(thread, "run_loop") and getattr(thread, "_target", None) is not None
-    return is_looper or isinstance(thread, threading.Timer)

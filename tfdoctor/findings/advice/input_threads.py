@@ -94,7 +94,7 @@ def join_without_stop(
         f"`join` waits for the input threads, but nothing {asked}",
         joined_at,
         "this never returns",
-        (Note("the threads start here, and run until a stop is requested", started_at), *evidence),
+        (*_at("the threads start here, and run until a stop is requested", started_at), *evidence),
         f"call `{coordinator}.request_stop()`{before(joined_at, joined_at)}",
     )
 
@@ -124,3 +124,149 @@ def close_before_stop(
         ),
         f"call `request_stop()` and `join` before {limit}{near(closed_at, place)}",
     )
+
+
+def release_feeder(queue: str) -> Note:
+    return Note(
+        f"`request_stop()` doesn't wake a thread that is blocked on `{queue}`: also run the queue's"
+        " `close(cancel_pending_enqueues=True)`, and catch `CancelledError` in the thread"
+    )
+
+
+def join_on_blocked_feeder(
+    joined_at: Location | None, started_at: Location | None, queue: str
+) -> Finding:
+    waiter = "`join`" if joined_at else "at exit, Python"
+    return Finding(
+        "join-without-stop",
+        ERROR,
+        f"{waiter} waits for a thread that is blocked on the full queue `{queue}`",
+        joined_at or started_at,
+        "this never returns" if joined_at else "this thread never ends",
+        (*_at("the thread starts here", joined_at and started_at), release_feeder(queue)),
+        "stop the thread with `request_stop()` and close its queue"
+        + (before(joined_at, joined_at) if joined_at else " before the program ends"),
+    )
+
+
+def join_without_coordinator(joined_at: Location | None, started_at: Location | None) -> Finding:
+    return join_without_stop(joined_at, started_at, "coord")._replace(
+        help=f"pass a `Coordinator` as `coord`{near(started_at, joined_at)}, and call"
+        f" `coord.request_stop()`{before(joined_at, joined_at)}"
+    )
+
+
+def exit_without_stop(started_at: Location | None, *, has_coordinator: bool) -> Finding:
+    first = "" if has_coordinator else "start them with a `Coordinator`, and "
+    return Finding(
+        "join-without-stop",
+        ERROR,
+        "at exit, Python waits for the input threads, but nothing has asked them to stop",
+        started_at,
+        "these threads are not daemons, and never end",
+        help=f"{first}call `coord.request_stop()` and `coord.join` in a `finally` block",
+    )
+
+
+def producer_died(
+    queue: str,
+    raised_at: Location | None,
+    error: Note,
+    started_at: Location | None,
+    effect: Note,
+    *,
+    callers: Sequence[Location | None] = (),
+    is_hang: bool = True,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    prevention = (
+        "close the queue in the thread's `finally` block, so that an error can't hang the run"
+        if is_hang
+        else "`coord.join` raises an error that the thread gave to its coordinator"
+    )
+    return Finding(
+        "producer-died",
+        ERROR,
+        f"the thread that fills the queue `{queue}` died of an error",
+        raised_at or started_at,
+        "this raised it" if raised_at else "it starts here",
+        (
+            error,
+            *(Note("called from here", caller) for caller in callers),
+            *_at("the thread starts here", started_at),
+            effect,
+            *evidence,
+        ),
+        f"mend that error, or catch it and skip the bad item; {prevention}",
+    )
+
+
+def producer_ended(
+    queue: str,
+    run_at: Location | None,
+    queue_at: Location | None,
+    *,
+    started_at: Location | None,
+    filled_at: Location | None,
+    unused_enqueue: Location | None,
+    was_filled: bool,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`started_at` is None if no thread that has ended is known to have fed the queue."""
+    repair = (
+        "run the queue's `close()` after the last enqueue, best in a `finally` block, and catch"
+        " `OutOfRangeError` around this run; or enqueue as much as is taken"
+    )
+    if started_at:
+        message = f"the thread that fills the queue `{queue}` ended without closing it"
+    elif was_filled:
+        message = f"the queue `{queue}` has too few elements, and nothing fills or closes it"
+    else:
+        message = f"nothing ever fills the queue `{queue}`"
+        repair = "run its enqueue op first, or from a thread or a `QueueRunner` that is started"
+    return Finding(
+        "producer-died",
+        ERROR,
+        message,
+        run_at or queue_at,
+        "this run waits on it forever" if run_at else "a queue runner waits on it forever",
+        (
+            *_at("the thread starts here", started_at),
+            *_at("this filled the queue", filled_at),
+            *_at("this enqueue op is built, and never run", unused_enqueue),
+            *_at("this creates the queue", queue_at),
+            *evidence,
+        ),
+        repair,
+    )
+
+
+def queue_is_full(queue: str, run_at: Location | None, queue_at: Location | None) -> Finding:
+    return Finding(
+        "producer-died",
+        ERROR,
+        f"the queue `{queue}` is full, and no thread takes from it",
+        run_at,
+        "this run waits for room forever",
+        _at("this creates the queue", queue_at),
+        "raise the queue's `capacity`, or enqueue from another thread than the one that dequeues",
+    )
+
+
+def still_waiting(
+    waits_at: Location | None, queues: str, seconds: float, busy: Sequence[Location | None]
+) -> str:
+    """`queues` is empty for a `join`."""
+    place = f" at {waits_at}" if waits_at else ""
+    subject = (
+        f"the run{place} takes from {queues}"
+        if queues
+        else f"a join{place} needs input threads to end"
+    )
+    threads = ", ".join(sorted({str(each) for each in busy})[:3])
+    hope = f"; other threads are at {threads}" if threads else ""
+    return f"still waiting after {seconds:.0f} s: {subject}{hope}. The program goes on."
+
+
+def _at(message: str, place: Location | None) -> tuple[Note, ...]:
+    return (Note(message, place),) if place else ()

@@ -2,29 +2,34 @@
 
 from __future__ import annotations
 
+import itertools
 import sys
 import threading
 import weakref
 from typing import Any, Iterable
 
-from tfdoctor.runtime import resources, stack
+from tfdoctor.runtime import events, resources, stack, user_code, workers
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.sessions import record_of
+from tfdoctor.runtime.hooks.threads import follow_runs, gave_up
 from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure, SessionRecord, Start
+from tfdoctor.runtime.records import Failure, Moment, SessionRecord, Start
 
 
 def install() -> None:
+    from tensorflow.python.framework.ops import Graph
     from tensorflow.python.training.coordinator import Coordinator
     from tensorflow.python.training.queue_runner_impl import QueueRunner
 
     patch(QueueRunner, "create_threads", _create_threads)
     patch(QueueRunner, "_run", _run)
+    patch(Graph, "get_collection", _get_collection)
     patch(Coordinator, "request_stop", _request_stop)
     patch(Coordinator, "join", _join)
+    events.closing.subscribe(_closing)
 
 
 def _create_threads(original: Function) -> Function:
@@ -45,6 +50,7 @@ def _create_threads(original: Function) -> Function:
 def _await_start(threads: list[Any], runner: Any, session: Any, has_coordinator: bool) -> None:
     """The program starts these itself, and that is the moment which counts."""
     session_ref = weakref.ref(session)
+    session._tfdoctor.state(workers.Threads).unstarted[runner] = stack.current()
 
     def follow(thread_ref: weakref.ref[Any]) -> Function:  # weak, so as to make no cycle
         def start() -> None:
@@ -91,32 +97,78 @@ def _probe(record: SessionRecord, session: Any, enqueue_ops: Iterable[Op]) -> It
 
 
 def _run(original: Function) -> Function:
-    def _run(runner: Any, sess: Any, enqueue_op: Any, *args: Any, **kwargs: Any) -> Any:
+    def _run(runner: Any, sess: Any, enqueue_op: Any, coord: Any = None) -> Any:
         record = record_of(sess)
-        threads = {} if record is None else record.runner_threads
-        threads[threading.get_ident()] = getattr(enqueue_op, "op", enqueue_op)
+        if record is None:
+            return original(runner, sess, enqueue_op, coord)
+        thread, threads = threading.get_ident(), record.state(workers.Threads)
+        follow_runs()
+        threads.coordinators[thread] = coord
+        record.runner_threads[thread] = getattr(enqueue_op, "op", enqueue_op)
         try:
-            return original(runner, sess, enqueue_op, *args, **kwargs)
+            return original(runner, sess, enqueue_op, coord)
         finally:
-            del threads[threading.get_ident()]
+            del record.runner_threads[thread], threads.coordinators[thread]
 
     return _run
+
+
+def _get_collection(original: Function) -> Function:
+    """`start_queue_runners` has too many names to patch, and with no runner it does only this."""
+
+    def get_collection(owner: Any, name: Any, scope: Any = None) -> Any:
+        if isinstance(name, str) and name == "queue_runners":
+            _collecting(owner)
+        return original(owner, name, scope)
+
+    return get_collection
+
+
+@guarded
+def _collecting(owner: Any) -> None:
+    for frame in itertools.islice(stack.frames(sys._getframe()), 8):
+        if frame.f_code.co_name == "start_queue_runners" and frame.f_locals.get("start"):
+            record = record_of(frame.f_locals.get("sess"))
+            if record is not None:
+                record.state(workers.Threads).start_calls.append((owner.version, stack.current()))
+            return
+
+
+def _closing(session: Any, record: SessionRecord) -> None:
+    """Notes runners that nobody has told to stop, unless an error is what closes the session."""
+    threads = record.state(workers.Threads)
+    threads.is_orderly_close = sys.exc_info()[1] is None and not record.runner_failures
+    if not threads.is_orderly_close:
+        return
+    if any("OutOfRangeError" in failure.classes for failure in record.failures.copy()):
+        return  # the input has ended, and its threads are on their way out
+    for thread, enqueue in record.runner_threads.copy().items():
+        coord = threads.coordinators.get(thread)
+        if thread in threads.coordinators and not (coord and coord.should_stop()):
+            for runner, start in record.starts.copy().items():
+                ends = [op for op in (runner.close_op, runner.cancel_op) if op is not None]
+                if enqueue in start.enqueue_ops and not record.attempted.first_run_of(ends):
+                    threads.left_running = Moment(start.tick, start.stack)
 
 
 def _request_stop(original: Function) -> Function:
     def request_stop(coord: Any, ex: Any = None) -> Any:
         if ex is not None:
-            _handed_over(ex)
+            _handed_over(coord, ex)
         return original(coord, ex)
 
     return request_stop
 
 
 @guarded
-def _handed_over(ex: Any) -> None:
+def _handed_over(coord: Any, ex: Any) -> None:
     """A program that gives an error to its coordinator is giving up, not recovering."""
     error = ex[1] if isinstance(ex, tuple) else ex
-    for failure in Failure.behind(error if isinstance(error, BaseException) else sys.exc_info()[1]):
+    if not isinstance(error, BaseException):
+        error = sys.exc_info()[1]
+    if error is not None and not coord.should_stop() and coord._filter_exception(error):
+        gave_up(error)
+    for failure in Failure.behind(error):
         failure.escaped = True
 
 
@@ -125,7 +177,16 @@ def _join(original: Function) -> Function:
         try:
             return original(*args, **kwargs)
         except Exception as error:
-            guarded(monitor.advise)(error)
+            _raised_by_join(error)
             raise
 
     return join
+
+
+@guarded
+def _raised_by_join(error: Exception) -> None:
+    for worker in workers.failed():
+        if worker.failure and worker.failure is Failure.of(error):
+            handler = user_code.handler_for(stack.current(), worker.failure.classes)
+            worker.is_recovered = handler is user_code.Handler.SPECIFIC
+    monitor.advise(error)
