@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 ERROR = "error"
 WARNING = "warning"
+MOST_TABLE_ROWS = 12
 
 
 class Location(NamedTuple):
@@ -35,6 +36,17 @@ class Note(NamedTuple):
     location: Location | None = None
 
 
+class Table(NamedTuple):
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    omitted: int = 0  # how many more rows there were
+
+    @staticmethod
+    def capped(columns: Sequence[str], rows: Sequence[tuple[str, ...]]) -> Table:
+        kept = tuple(rows[:MOST_TABLE_ROWS])
+        return Table(tuple(columns), kept, len(rows) - len(kept))
+
+
 class Finding(NamedTuple):
     rule: str
     severity: str
@@ -43,6 +55,7 @@ class Finding(NamedTuple):
     label: str = ""  # shown under the excerpt
     notes: tuple[Note, ...] = ()
     help: str = ""
+    table: Table | None = None
 
 
 class Problem(NamedTuple):

@@ -24,6 +24,7 @@ def _entry(finding: Finding) -> dict[str, object]:
         "label": finding.label,
         "notes": [{"message": note.message, **_place(note.location)} for note in finding.notes],
         "help": finding.help,
+        **({"table": finding.table._asdict()} if finding.table else {}),
     }
 
 

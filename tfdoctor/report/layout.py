@@ -7,6 +7,7 @@ from typing import Sequence
 from tfdoctor.findings import Finding, Location, Note
 from tfdoctor.report.excerpt import ELLIPSIS, excerpt_of
 from tfdoctor.report.prose import Line, Piece, line_width, paragraph
+from tfdoctor.report.table import table_lines
 from tfdoctor.report.text import display_width, one_line, place, printable
 
 _UNWRAPPED_EXCERPT_WIDTH = 120
@@ -37,6 +38,8 @@ class _Layout:
         lines = paragraph(title, finding.message, self.width, _INDENT, "headline")
         if finding.location:
             lines += self._primary(finding.location)
+        if finding.table:
+            lines += table_lines(finding.table, self.width, _INDENT)
         for note in finding.notes:
             lines += self._note(note)
         if finding.help:

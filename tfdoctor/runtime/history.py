@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections import deque
-from typing import Iterable, NamedTuple
+from typing import Hashable, Iterable, NamedTuple
 
 from tfdoctor.runtime.graph import Op, parents
 from tfdoctor.runtime.stack import Stack
@@ -35,8 +35,16 @@ class History:
         self._unwalked: deque[Run] = deque()
         self._first: dict[Op, Run] = {}
         self._walking = threading.RLock()
+        self._sequels: dict[Hashable, History] = {}
+
+    def sequel(self, key: Hashable) -> History:
+        """A history of the runs that are added from now on. It ends the last one of this key."""
+        self._sequels[key] = History()
+        return self._sequels[key]
 
     def add(self, run: Run) -> None:
+        for sequel in self._sequels.copy().values():
+            sequel.add(run)
         new = tuple(op for op in run.roots if op not in self._roots)
         if new:
             self._roots.update(new)

@@ -1,4 +1,4 @@
-"""Variables and tables: which ops read them, which give them a value, and what they are for."""
+"""Variables, tables and iterators: which ops read them, which set them, and what they are for."""
 
 from __future__ import annotations
 
@@ -8,16 +8,18 @@ from tfdoctor.errors import Reading
 from tfdoctor.errors.messages.state import State
 from tfdoctor.findings.advice.initialization import Kind, Unset
 from tfdoctor.runtime import stack, user_code
-from tfdoctor.runtime.graph import Op, base_type, certainly_run, find_op, origin, users
+from tfdoctor.runtime.graph import Op, base_type, certainly_run, find_op, origin, parents, users
 
 _VARIABLES = {"Variable", "VarHandleOp"}
 _TABLE = "HashTable"  # the mutable tables need no initializer
+_ITERATOR = "Iterator"  # a one-shot iterator has another type
 _READS = {
     "AssignAdd",
     "AssignAddVariableOp",
     "AssignSub",
     "AssignSubVariableOp",
     "CountUpTo",
+    "IteratorGetNext",
     "LookupTableFind",
     "ReadVariableOp",
     "ResourceCountUpTo",
@@ -27,11 +29,14 @@ _READS = {
 _WRITES = {
     "Assign",
     "AssignVariableOp",
+    "DeserializeIterator",
     "InitializeTable",
     "InitializeTableFromDataset",
     "InitializeTableFromTextFile",
     "LookupTableImport",
 }
+_UPDATES = ("Apply", "AssignAdd", "AssignSub", "Scatter", "StridedSliceAssign")
+_RESTORES = {"Restore", "RestoreSlice"}
 # Their bodies are functions, which may write any resource that they are given.
 _OPAQUE = {"Case", "If", "PartitionedCall", "StatefulPartitionedCall", "While"}
 _CREATORS = (
@@ -46,11 +51,18 @@ _CREATORS = (
     "string_input_producer",
     "StaticHashTable",
     "HashTable",
+    "from_structure",
+    "make_initializable_iterator",
+    "minimize",
 )
 
 
 def is_resource(op: Op) -> bool:
-    return base_type(op) in _VARIABLES or base_type(op) == _TABLE
+    return is_variable(op) or base_type(op) in (_TABLE, _ITERATOR)
+
+
+def is_variable(op: Op) -> bool:
+    return base_type(op) in _VARIABLES
 
 
 def reads(roots: Iterable[Op]) -> Iterator[tuple[Op, Op]]:
@@ -68,8 +80,37 @@ def writers(resource: Op) -> list[Op]:
     return [
         op
         for op in users(resource)
-        if base_type(op) in _WRITES and origin(op.inputs[0].op) is resource
+        if op.type == "MakeIterator"
+        or (base_type(op) in _WRITES and origin(op.inputs[0].op) is resource)
     ]
+
+
+def updaters(variable: Op) -> list[Op]:
+    """The ops that change the value that it has, as an optimizer's do."""
+    return [
+        op
+        for op in users(variable)
+        if any(word in op.type for word in _UPDATES) and origin(op.inputs[0].op) is variable
+    ]
+
+
+def is_restoring(writer: Op) -> bool:
+    """Whether the value that it writes comes from a checkpoint."""
+    source = origin(writer.inputs[1].op)
+    if source.type in ("Reshape", "Cast"):
+        source = origin(source.inputs[0].op)
+    return base_type(source) in _RESTORES
+
+
+def upstream(roots: Iterable[Op]) -> list[Op]:
+    """Every variable, table and iterator that a run of `roots` may touch, oldest first."""
+    pending = list(roots)
+    seen = set(pending)
+    while pending:
+        new = set(parents(pending.pop())) - seen
+        seen.update(new)
+        pending.extend(new)
+    return sorted(filter(is_resource, seen), key=lambda op: op._id)
 
 
 def possible_writers(resource: Op) -> list[Op]:
@@ -79,8 +120,8 @@ def possible_writers(resource: Op) -> list[Op]:
 
 
 def named_by(reading: Reading | None, graph: Any) -> list[Op]:
-    """The variables or the table that an error says have no value."""
-    unset = (State.UNSET_VARIABLE, State.UNSET_TABLE, State.MODEL_NOT_READY)
+    """The variables, table or iterator that an error says have no value."""
+    unset = (State.UNSET_VARIABLE, State.UNSET_TABLE, State.UNSET_ITERATOR, State.MODEL_NOT_READY)
     if reading is None or reading.symptom not in unset:
         return []
     named = [find_op(graph, name) for name in reading.names]
@@ -94,6 +135,8 @@ def named_by(reading: Reading | None, graph: Any) -> list[Op]:
 def kind_of(resource: Op) -> Kind:
     if base_type(resource) == _TABLE:
         return Kind.TABLE
+    if base_type(resource) == _ITERATOR:
+        return Kind.SHARED_ITERATOR if is_built_by(resource, "from_structure") else Kind.ITERATOR
     if _is_in("variables", resource) or not _is_in("local_variables", resource):
         return Kind.GLOBAL
     if _is_in("metric_variables", resource):
@@ -108,16 +151,27 @@ def kind_of(resource: Op) -> Kind:
 
 def describe(resource: Op) -> Unset:
     created_at = user_code.locate(stack.of_op(resource), _CREATORS)
-    return Unset(kind_of(resource), resource.name, created_at)
+    return Unset(kind_of(resource), resource.name, created_at, device=resource.device)
 
 
-def local_initializers(graph: Any) -> Iterator[Op]:
-    """The ops that `local_variables_initializer` built. An empty one shows only in its stack."""
-    for op in graph.get_operations():
-        if op.type == "NoOp" and op.name.rpartition("/")[2].startswith("init"):
-            callers = {frame[2] for frame in op.traceback or ()}
-            if "local_variables_initializer" in callers:
-                yield op
+def is_built_by(op: Op, function: str) -> bool:
+    return any(frame[2] == function for frame in op.traceback or ())
+
+
+def initializers(graph: Any, kind: Kind) -> list[Op]:
+    """The ops built to initialize all of a kind. An empty one shows only in its stack."""
+    groups = (op for op in graph.get_operations() if op.type == "NoOp")
+    return [op for op in groups if is_built_by(op, kind.initializer)]
+
+
+def collected(graph: Any, collection: str) -> dict[Op, Any]:
+    """The variables in a collection, by their ops."""
+    found = {}
+    for member in graph.get_collection(collection):
+        op = find_op(graph, str(getattr(member, "name", "")).partition(":")[0])
+        if op is not None and is_variable(op):
+            found[op] = member
+    return found
 
 
 def existing_probe(resource: Op) -> Op | None:

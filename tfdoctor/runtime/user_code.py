@@ -107,6 +107,11 @@ def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     return Handler.NONE
 
 
+def is_in_handler(stack: Stack) -> bool:
+    """Whether the line, or one of its callers, is in an `except` clause."""
+    return any(isinstance(node, ast.ExceptHandler) for site in stack for node in _enclosing(site))
+
+
 def passes_new_session(stack: Stack) -> bool:
     """Whether the line reads `watch(tf.Session())`, so that the session has run nothing yet."""
     call = _call_at(stack[0], ["watch"]) if stack else None

@@ -10,6 +10,7 @@ from tfdoctor.errors.messages import NAME, Symptom
 class State(Symptom):
     UNSET_VARIABLE = enum.auto()
     UNSET_TABLE = enum.auto()
+    UNSET_ITERATOR = enum.auto()
     MODEL_NOT_READY = enum.auto()
 
 
@@ -27,6 +28,7 @@ MESSAGES = (
     ),
     (State.UNSET_VARIABLE, rf"Could not find resource: [^/\s]+/(?P<names>{NAME})"),
     (State.UNSET_TABLE, r"Table not initialized"),
+    (State.UNSET_ITERATOR, r"GetNext\(\) failed because the iterator has not been initialized"),
     # RuntimeError from Supervisor and MonitoredSession, after their own initializers ran.
     (State.MODEL_NOT_READY, rf"Variables not initialized: (?P<names>{NAME}(?:, {NAME})*)"),
 )

@@ -8,6 +8,8 @@ from typing import NamedTuple, Sequence
 from tfdoctor.findings import ERROR, Finding, Location, Note
 from tfdoctor.findings.advice import Spelling, before, near
 
+_MOST_NAMES = 8
+
 
 class Kind(enum.Enum):
     """What needs initializing: how to say it, and the function whose op covers it."""
@@ -41,6 +43,7 @@ class SetUp(enum.Enum):
     PLAIN = enum.auto()
     MANAGED = enum.auto()  # by a Supervisor or a monitored session
     FINALIZED = enum.auto()  # by hand, but its graph takes no new op
+    CLUSTER = enum.auto()  # other processes share its variables
 
 
 class Unset(NamedTuple):
@@ -50,6 +53,7 @@ class Unset(NamedTuple):
     name: str | None  # TensorFlow's name for it, where known
     created_at: Location | None
     maker: str = ""  # the library object that made it, such as "the layer"
+    device: str = ""
 
     @property
     def subject(self) -> str:
@@ -61,7 +65,8 @@ class Unset(NamedTuple):
     def creation_note(self) -> Note:
         name = f"`{self.name}`" if self.name else "it"
         scope = " as a local variable" if self.kind.is_local else ""
-        return Note(f"this creates {name}{scope}", self.created_at)
+        device = f" on `{self.device}`" if self.device else ""
+        return Note(f"this creates {name}{scope}{device}", self.created_at)
 
 
 def missing_init(
@@ -77,6 +82,8 @@ def missing_init(
     initialized_at: Location | None = None,
     trained_in: Location | None = None,
     may_be_saved: bool = False,
+    would_discard: bool = False,
+    is_collected: bool = True,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`used_at` is the start of the runners or the run that first needs the value.
@@ -84,7 +91,8 @@ def missing_init(
     `condition` names the path that lacks the initializer, when another path has it. `restored_at`
     is an earlier restore in this session, `initialized_at` an initializer that comes too late,
     and `trained_in` the creation of another session in which the variable was trained.
-    `may_be_saved` says that the program looks as if it meant to restore.
+    `may_be_saved` says that the program looks as if it meant to restore, `would_discard` that
+    the session may hold trained weights, and `is_collected` that a collection holds the variable.
     """
     kind = unset.kind
     notes = [unset.creation_note()]
@@ -105,6 +113,18 @@ def missing_init(
 
     if kind in (Kind.ITERATOR, Kind.SHARED_ITERATOR):
         repair = f"run the iterator's `{kind.initializer}` in `{spelling.session}`{where}"
+    elif not is_collected:
+        repair = (
+            f"run its own `initializer`{where}; it is in no collection that {initializer} covers"
+        )
+    elif set_up is SetUp.MANAGED and kind is Kind.GLOBAL:
+        # `local_init_op` also runs after a restore, so the global initializer must stay out of it.
+        repair = f"pass {initializer} as `init_op`, built when the graph is complete"
+        if restored_at:
+            repair = (
+                "add a `variables_initializer` of just the variables that aren't restored to"
+                " `local_init_op`; a full initializer would discard the restored weights"
+            )
     elif set_up is SetUp.MANAGED:
         repair = f"include {initializer} in `local_init_op`, built after what it must cover"
     elif trained_in:
@@ -114,15 +134,26 @@ def missing_init(
         )
     elif initialized_at and kind is Kind.GLOBAL:
         repair = f"move what runs at {initialized_at.seen_from(used_at)} to{where}"
-    elif set_up is SetUp.FINALIZED:
-        repair = f"build {initializer} before the graph is finalized, and run it{where}"
     elif restored_at and kind is Kind.GLOBAL:
         repair = (
             f"run {spelling.run(kind.initializer)} before weights are loaded at"
             f" {restored_at.seen_from(used_at)}, once the whole graph is built"
         )
-    elif may_be_saved and kind is Kind.GLOBAL:
-        repair = f"restore the checkpoint{where}; only for untrained weights, {repair}"
+    elif set_up is SetUp.CLUSTER and kind is Kind.GLOBAL:
+        repair = (
+            f"have one task, the chief, restore it or run {initializer}, and make the others wait"
+            " as `MonitoredTrainingSession` does; every run of it resets the shared weights"
+        )
+    elif would_discard and kind is Kind.GLOBAL:
+        repair = (
+            f"run a `variables_initializer` of just the variables that have no value{where};"
+            f" {initializer} there would discard any weights that the session holds"
+        )
+    else:
+        if set_up is SetUp.FINALIZED:
+            repair = f"build {initializer} before the graph is finalized, and run it{where}"
+        if may_be_saved and kind is Kind.GLOBAL:
+            repair = f"restore the checkpoint{where}; only for untrained weights, {repair}"
     when = f"is not initialized {condition}" if condition else "is never initialized"
     return Finding(
         kind.missing_rule,
@@ -137,6 +168,20 @@ def missing_init(
 
 def unused_initializer(built_at: Location | None) -> Note:
     return Note("this builds the initializer, but this session never runs it", built_at)
+
+
+def also_unset(names: Sequence[str]) -> Note:
+    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMES])
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return Note(f"also without a value: {shown}{more}")
+
+
+def session_lacks(unset: Unset, number: int, count: int, created_at: Location | None) -> Note:
+    return Note(f"this session, number {number} of {count}, lacks {unset.subject}", created_at)
+
+
+def session_has(number: int, created_at: Location | None) -> Note:
+    return Note(f"session {number} has it, but each session holds its own values", created_at)
 
 
 def stale_initializer(

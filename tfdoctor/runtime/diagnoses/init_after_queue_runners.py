@@ -28,10 +28,12 @@ def late_initializer(record: SessionRecord) -> Iterator[Diagnosis]:
             subject = resources.describe(read.resource).subject
             message = f"the threads also read {subject}, which gets its value only here"
             evidence.append(Note(message, locate(run.stack, RUNS)))
+    restores = filter(resources.is_restoring, resources.writers(first.resource))
     finding = init_after_queue_runners(
         resources.describe(first.resource),
         locate(first.start.stack, STARTS),
         locate(initializer.stack, RUNS),
+        by_restore=record.attempted.first_run_of(restores) is initializer,
         evidence=evidence,
     )
     yield Diagnosis(finding, first.start.tick, failures)
