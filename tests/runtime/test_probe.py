@@ -91,6 +91,11 @@ def test_absent_device(lab):
             "tf.train.batch([tf.string_to_number("
             "tf.train.string_input_producer(['x']).dequeue())], 2)",
         ),
+        ("producer-died", "tf.FIFOQueue(3, tf.int32).dequeue()"),
+        (
+            "empty-input",
+            "tf.TFRecordReader().read(tf.train.string_input_producer([open('none', 'w').name]))",
+        ),
         ("shuffle-capacity", "tf.train.shuffle_batch([tf.random_uniform([])], 2, 5, 5)"),
     ],
 )

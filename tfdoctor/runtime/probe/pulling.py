@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
+import sys
 from typing import Any, Callable
 
 import tensorflow.compat.v1 as tf
+from tensorflow.python.util import deprecation
 
 from tfdoctor.findings import ERROR
 from tfdoctor.report.text import one_line
@@ -22,7 +25,8 @@ def probe(function: Callable[[], Any], limit: int | None, device: str | None) ->
     if not tf.flags.FLAGS.is_parsed():
         tf.flags.FLAGS.mark_as_parsed()  # flags keep their defaults
     tf.disable_eager_execution()
-    with contextlib.nullcontext([]) if limit else building.one_pass() as shortened:
+    with contextlib.ExitStack() as patches:
+        shortened = [] if limit else patches.enter_context(building.one_pass())
         result = function()
     tensors = dict(building.tensors_of(result))
     if not tensors:
@@ -34,7 +38,7 @@ def probe(function: Callable[[], Any], limit: int | None, device: str | None) ->
             tensors = building.delivered(tensors, device)
         tally = Tally({name: _dtype(tensor) for name, tensor in tensors.items()})
         try:
-            is_exhausted = _pull(tensors, tally, limit, config)
+            is_exhausted = _pull(tensors, tally, limit, config, _caller_at(function))
         except KeyboardInterrupt:
             print(*tally.lines(), "interrupted", sep="\n")
             raise
@@ -57,18 +61,26 @@ def probe(function: Callable[[], Any], limit: int | None, device: str | None) ->
     return 0 if tally.batches else 1
 
 
-def _pull(tensors: dict[str, Any], tally: Tally, limit: int | None, config: Any) -> bool:
+def _caller_at(function: Callable[[], Any]) -> Any:
+    """Makes calls from the function's first line, as diagnoses blame a line of the user's."""
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    path, line = (code.co_filename, code.co_firstlineno) if code else (sys.argv[0], 1)
+    return eval(compile("\n" * (line - 1) + "lambda run, fetches: run(fetches)", path, "eval"), {})
+
+
+def _pull(tensors: dict[str, Any], tally: Tally, limit: int | None, config: Any, call: Any) -> bool:
     """Returns whether the input ended."""
     initializers = building.initializers()
     with tf.Session(config=config) as sess:
         for initializer in initializers:
             sess.run(initializer)
         coordinator = tf.train.Coordinator()
-        threads = tf.train.start_queue_runners(sess, coordinator)
+        with deprecation.silence():  # the warning would name this line, not the user's
+            threads = tf.train.start_queue_runners(sess, coordinator)
         try:
             with progress_bar(limit) as advance:
                 while tally.batches != limit:
-                    tally.add(sess.run(tensors))
+                    tally.add(call(sess.run, tensors))
                     advance()
         except tf.errors.OutOfRangeError:
             return True
