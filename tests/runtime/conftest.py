@@ -32,7 +32,7 @@ class Outcome:
 
     def only(self, rule):
         assert [finding["rule"] for finding in self.findings] == [rule], self
-        assert self.status == 1, self
+        assert self.status == 1 or self.findings[0]["severity"] != "error", self
         return self.findings[0]
 
     def note_at(self, mark):

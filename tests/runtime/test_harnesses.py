@@ -279,6 +279,26 @@ def test_closed_session_is_freed_without_the_collector(lab, opening):
     )
 
 
+def test_session_freed_while_diagnoses_load_is_still_examined(lab):
+    outcome = lab.run("""
+        import sys
+        total, _ = tf.metrics.mean(tf.ones([2]))
+        held = [tf.Session()]
+        try:
+            held[0].run(total)
+        except Exception:
+            pass
+        class Collector:
+            def find_spec(self, name, path, target=None):
+                if name == "tfdoctor.runtime.inputs.paths":
+                    print("freed", held.pop() is not None)
+        sys.meta_path.insert(0, Collector())
+        tf.Session().close()
+    """)
+    outcome.only("missing-local-init")
+    assert outcome.stdout == "freed True\n"
+
+
 def test_failure_in_every_part_of_tfdoctor_does_not_reach_the_program(lab):
     """Breaks each function in turn that a healthy program, with one caught error, enters."""
     outcome = lab.python("""

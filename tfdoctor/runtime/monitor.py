@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import threading
 import weakref
+from collections import deque
 from typing import Callable, Hashable, Sequence
 
 from tfdoctor.findings import Finding
-from tfdoctor.runtime import advice_on_errors, diagnoses
+from tfdoctor.runtime import advice_on_errors, diagnoses, stack
 from tfdoctor.runtime.diagnoses import Diagnosis
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.records import Failure, SessionRecord
@@ -29,6 +31,7 @@ class Monitor:
         self.pid = os.getpid()
         self._records: weakref.WeakSet[SessionRecord] = weakref.WeakSet()
         self._settled: dict[Hashable, Diagnosis] = {}
+        self._postponed: deque[SessionRecord] = deque()  # released, but not yet examined
         self._told: set[Hashable] = set()
         self._lock = threading.RLock()  # reentrant: a session may be collected at any point
         if hasattr(os, "register_at_fork"):
@@ -57,7 +60,11 @@ class Monitor:
     def release(self, record: SessionRecord) -> list[Diagnosis]:
         """Stops watching a session, and keeps only what was found in it."""
         record.is_watched = False
-        found = self.settle(record)
+        found = []
+        if _is_importing_tfdoctor():
+            self._postponed.append(record)
+        else:
+            found = self.settle(record)
         with self._lock:
             self._records.discard(record)
         return found
@@ -74,6 +81,9 @@ class Monitor:
         return found
 
     def standing(self, since: int = 0) -> list[Diagnosis]:
+        with contextlib.suppress(IndexError):
+            while True:
+                self.settle(self._postponed.popleft())
         found = [each for record in self.records() for each in diagnoses.examine(record)]
         with self._lock:
             found.extend(self._settled.values())
@@ -105,6 +115,16 @@ class Monitor:
 
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
+
+
+def _is_importing_tfdoctor() -> bool:
+    """The collector can close a session while a module that diagnoses need is half imported."""
+    return any(
+        frame.f_code.co_name == "<module>"
+        and frame.f_globals.get("__name__", "").startswith("tfdoctor.")
+        and getattr(frame.f_globals.get("__spec__"), "_initializing", False)
+        for frame in stack.frames(sys._getframe())
+    )
 
 
 @guarded
