@@ -11,6 +11,9 @@ from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.records import Failure, SessionRecord, Start
 
+# An end, a shutdown or a lost server, and no fault of the pipeline.
+_STOPS = {"OutOfRangeError", "CancelledError", "AbortedError", "UnavailableError"}
+
 
 class EarlyRead(NamedTuple):
     resource: Op
@@ -39,13 +42,42 @@ def consequences(
     first, start = min(failed, key=lambda pair: pair[0].tick)
     notes = [first.note("an input thread died of")]
     # Only a coordinator closes the queues after a failure. Without one, their end is a real end.
-    closed = [
+    closed = closed_after(record, first) if start.has_coordinator else []
+    notes += aftermath(record, closed)
+    unset = {read.resource for read in reads}
+    same = [
+        failure
+        for failure in (*record.runner_failures.copy().values(), *record.failures.copy())
+        if unset.intersection(resources.named_by(failure.reading, record.graph))
+    ]
+    return notes, (*same, *closed)
+
+
+def dead_runners(record: SessionRecord) -> list[tuple[Op, Failure]]:
+    """The enqueue ops whose threads ended in an error that is no way of stopping, in order."""
+    failed = record.runner_failures.copy()
+    dead = {}
+    for runner, start in record.starts.copy().items():
+        stops = _STOPS.union(kind.__name__ for kind in runner.queue_closed_exception_types)
+        for op in start.enqueue_ops:
+            failure = failed.get(op.name)
+            if failure and "OpError" in failure.classes and stops.isdisjoint(failure.classes):
+                dead[op] = failure
+    return sorted(dead.items(), key=lambda pair: pair[1].tick)
+
+
+def closed_after(record: SessionRecord, cause: Failure) -> list[Failure]:
+    """The program's runs that met a closed queue after this failure."""
+    return [
         failure
         for failure in record.failures.copy()
-        if failure.symptom is Input.QUEUE_CLOSED
-        and failure.tick > first.tick
-        and start.has_coordinator
+        if failure.symptom is Input.QUEUE_CLOSED and failure.tick > cause.tick
     ]
+
+
+def aftermath(record: SessionRecord, closed: Sequence[Failure]) -> list[Note]:
+    """What the program saw of a dead input thread: a false end of input, or a hang."""
+    notes = []
     if closed:
         message = (
             "so the queue was closed, and this run's `OutOfRangeError` is not the end of input"
@@ -55,13 +87,7 @@ def consequences(
         who = "this run" if record.blocked.stack else "the program"
         message = f"so {who} hangs: nothing fills or closes the queue `{record.blocked.queue}`"
         notes.append(Note(message, user_code.locate(record.blocked.stack, user_code.RUNS)))
-    unset = {read.resource for read in reads}
-    same = [
-        failure
-        for failure in (*record.runner_failures.copy().values(), *record.failures.copy())
-        if unset.intersection(resources.named_by(failure.reading, record.graph))
-    ]
-    return notes, (*same, *closed)
+    return notes
 
 
 def _failed_reads(record: SessionRecord, start: Start) -> Iterator[EarlyRead]:

@@ -46,6 +46,10 @@ def _note_opening(file: Any) -> None:
     _opened[file] = stack.current()
 
 
+def opened_at(file: Any) -> Stack:
+    return _opened.get(file, ())
+
+
 def _open_archive(original: Function) -> Function:
     def __init__(archive: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> None:
         use = _describe(file, "zipfile.ZipFile", writing=mode != "r")
@@ -119,7 +123,7 @@ def _describe(file: Any, consumer: str, *, writing: bool) -> ArchiveUse | None:
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if module.startswith("numpy.") and function in _NUMPY_CALLS:
             consumer = f"np.{function}"
-    opened = _opened.get(file, ())
+    opened = opened_at(file)
     return ArchiveUse(tick(), consumer, str(file.name), writing, stack.current(), opened, None)
 
 
