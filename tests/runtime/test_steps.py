@@ -178,3 +178,25 @@ def test_a_program_that_never_trains(lab):
     outcome = trial(lab, 1, MODEL, SESSION, "print(sess.run(loss), sess.run(loss))")
     assert outcome.stdout == "25.0 25.0\n"
     assert "saw no training step" in outcome.stderr
+
+
+def test_training_in_a_thread_keeps_its_summaries(lab):
+    outcome = trial(
+        lab,
+        2,
+        MODEL,
+        SESSION,
+        """
+        writer = tf.summary.FileWriter("logs")
+
+        def work():
+            while True:
+                sess.run(train)
+                writer.add_summary(tf.Summary(value=[{"tag": "one more step", "simple_value": 1}]))
+
+        threading.Thread(target=work).start()
+        """,
+    )
+    assert outcome.is_clean
+    (events,) = (lab.folder / "logs").iterdir()
+    assert events.read_bytes().count(b"one more step") == 2
