@@ -325,3 +325,20 @@ def test_text_mode_with_a_fallback_or_another_string_is_no_finding(lab):
     outcome = lab.run(program)
     assert "TypeError" in outcome.stderr
     assert outcome.findings == []
+
+
+def test_finding_is_attached_to_the_error_under_the_wrapper(lab):
+    program = """
+        import tfdoctor
+        row = first(tf.data.TFRecordDataset(records(3, bad=0)).map(parse))
+        graph = tf.get_default_graph()
+        before = graph.version
+        with tfdoctor.watching():
+            try:
+                tf.Session().run(row)
+            finally:
+                print(graph.version - before)
+        """
+    outcome = lab.python(DATA, program)
+    assert "record 1 of `train.rec`" in outcome.stderr
+    assert outcome.stdout == "0\n"

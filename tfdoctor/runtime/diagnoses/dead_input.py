@@ -9,8 +9,6 @@ from tfdoctor.findings import Finding, Note
 from tfdoctor.runtime import graph, pipelines, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.inputs import failures, shortage
-from tfdoctor.runtime.inputs.flow import Flow, is_take, stage
 from tfdoctor.runtime.records import Failure, SessionRecord
 from tfdoctor.runtime.stalls import Stall
 from tfdoctor.runtime.user_code import RUNS, Handler, locate
@@ -40,6 +38,9 @@ def dead_runner(record: SessionRecord) -> Iterator[Diagnosis]:
         if failure is not alike[0]:
             continue  # the other threads of a pipeline fail in the same way
         if failure not in known:
+            from tfdoctor.runtime.inputs import failures
+            from tfdoctor.runtime.inputs.flow import Flow
+
             known[failure] = failures.explain(Flow(record, [enqueue]), failure, in_thread=True)
         closed = pipelines.closed_after(record, failure)
         notes = pipelines.aftermath(record, closed) or [
@@ -71,6 +72,9 @@ def failed_call(record: SessionRecord) -> Iterator[Diagnosis]:
 @examines(Stall)
 def endless_reader_of_nothing(stall: Stall) -> Iterator[Diagnosis]:
     for read in stall.cycling:
+        from tfdoctor.runtime.inputs import shortage
+        from tfdoctor.runtime.inputs.flow import Flow
+
         finding = shortage.explain_cycling(Flow(stall.record, [read]))
         message = "so this run hangs: the reader opens the same files again and again"
         started = min((start.tick for start in stall.record.starts.copy().values()), default=0)
@@ -85,6 +89,9 @@ def _is_about_data(failure: Failure) -> bool:
 
 
 def _explain_call(record: SessionRecord, failure: Failure, *, search: bool) -> Finding | None:
+    from tfdoctor.runtime.inputs import failures
+    from tfdoctor.runtime.inputs.flow import Flow, is_take, stage
+
     fetched = [graph.find_op(record.graph, name) for name in failure.fetched]
     whole = Flow(record, [op for op in fetched if op is not None])
     named = failures.failed_ops(whole, failure)

@@ -6,14 +6,9 @@ from typing import Iterator
 
 from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Finding, Note
-from tfdoctor.findings.advice.input_data import counted, unhandled_end_of_input
 from tfdoctor.runtime import graph, pipelines, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.hooks.clean_stops import absorbed
-from tfdoctor.runtime.inputs import shortage, sources
-from tfdoctor.runtime.inputs.evidence import built_at
-from tfdoctor.runtime.inputs.flow import Flow, is_take, stage
 from tfdoctor.runtime.records import Failure, SessionRecord
 from tfdoctor.runtime.user_code import RUNS, Handler, locate
 
@@ -56,12 +51,20 @@ def _is_handled(failure: Failure) -> bool:
 
 def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
     take = graph.find_op(record.graph, (failure.reading and failure.reading.node) or "")
-    if take is None or not (is_take(take) or "ReaderRead" in take.type):
+    if take is None or not take.type.startswith(("QueueDequeue", "IteratorGetNext", "ReaderRead")):
         return None
+    gave_nothing = record.knows_all_runs and record.completed.first_run_of([take]) is None
+    if not gave_nothing and _is_handled(failure):
+        return None
+    from tfdoctor.findings.advice.input_data import counted, unhandled_end_of_input
+    from tfdoctor.runtime.inputs import shortage, sources
+    from tfdoctor.runtime.inputs.evidence import built_at
+    from tfdoctor.runtime.inputs.flow import Flow, stage
+
     flow = Flow(record, [take])
     run_at = locate(failure.stack, RUNS)
-    gave_nothing = record.knows_all_runs and record.completed.first_run_of([take]) is None
-    short = shortage.explain(flow) if gave_nothing and _has_one_input(flow, take) else None
+    has_one_input = "Iterator" not in take.type or len(flow.datasets(take.inputs[0].op)) == 1
+    short = shortage.explain(flow) if gave_nothing and has_one_input else None
     if short:
         first = Note("so the very first read raised `OutOfRangeError`, in this run", run_at)
         return short._replace(notes=(*short.notes, first))
@@ -73,7 +76,7 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
         return None  # it was closed by a stop, or by the program
     notes = [Note("it ended before giving out a single element")] if gave_nothing else []
     # A managed session absorbs the end as a rule, so counting would only delay it.
-    is_counted = _has_one_input(flow, take) and not record.is_managed
+    is_counted = has_one_input and not record.is_managed
     supply = sources.supply(flow, _MOST_COUNTED) if is_counted else None
     if supply and passes and supply.count < _MOST_COUNTED:
         batch = sources.full_batch(flow)
@@ -90,10 +93,6 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
         loop_at=locate(loop) if loop != failure.stack else None,
         evidence=notes,
     )
-
-
-def _has_one_input(flow: Flow, take: Op) -> bool:
-    return not take.type.startswith("Iterator") or len(flow.datasets(take.inputs[0].op)) == 1
 
 
 def _reached_limit(record: SessionRecord) -> bool:

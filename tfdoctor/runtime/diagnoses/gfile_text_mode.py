@@ -9,11 +9,9 @@ from typing import Iterator
 from tfdoctor import errors
 from tfdoctor.errors.messages.files import Files
 from tfdoctor.findings import Finding, Note
-from tfdoctor.findings.advice.files import gfile_text_mode
 from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.file_uses import TextRead, latest
-from tfdoctor.runtime.inputs import paths
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.user_code import locate
 
@@ -21,6 +19,8 @@ from tfdoctor.runtime.user_code import locate
 @examines(TextRead)
 def undecodable(read: TextRead) -> Iterator[Diagnosis]:
     if read.failure:
+        from tfdoctor.runtime.inputs import paths
+
         note = Note(f"reading {paths.shown(read.path)} raised `UnicodeDecodeError`")
         yield Diagnosis(_word(read, read.stack, note), read.tick, (read.failure,), read.failure)
 
@@ -33,6 +33,8 @@ def text_where_bytes_are_needed(error: BaseException) -> Iterator[Diagnosis]:
         return
     used = tracebacks.of_error(error)
     if used and _is_given_directly(error, used, read):
+        from tfdoctor.runtime.inputs import paths
+
         note = Note(f"{paths.shown(read.path)} arrived as `str`, which raised `TypeError`")
         yield Diagnosis(_word(read, used, note), read.tick)
 
@@ -53,5 +55,7 @@ def _is_given_directly(error: BaseException, used: Stack, read: TextRead) -> boo
 
 
 def _word(read: TextRead, used: Stack, note: Note) -> Finding:
+    from tfdoctor.findings.advice.files import gfile_text_mode
+
     opened_at = locate(read.opened or read.stack, ["GFile", "FastGFile", "Open", "FileIO"])
     return gfile_text_mode(opened_at, locate(used), evidence=[note])

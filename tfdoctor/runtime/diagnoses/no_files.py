@@ -7,12 +7,10 @@ from typing import Iterator
 from tfdoctor import errors
 from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Note
-from tfdoctor.findings.advice.input_data import no_files
 from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.file_uses import latest
 from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.inputs import evidence, paths
 from tfdoctor.runtime.user_code import locate
 
 
@@ -21,6 +19,9 @@ def empty_list(error: BaseException) -> Iterator[Diagnosis]:
     reading = errors.read(str(error)) if isinstance(error, ValueError) else None
     if reading is None or reading.symptom is not Input.NO_FILES:
         return
+    from tfdoctor.findings.advice.input_data import no_files
+    from tfdoctor.runtime.inputs import evidence, paths
+
     notes = []
     if latest.unmatched and latest.unmatched[1]:
         pattern, tried = latest.unmatched

@@ -7,11 +7,9 @@ from typing import Iterator
 from tfdoctor import errors
 from tfdoctor.errors.messages.input_data import Input, capacity_and_minimum
 from tfdoctor.findings import Note
-from tfdoctor.findings.advice.input_data import shuffle_capacity
 from tfdoctor.runtime import graph, pipelines, tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.inputs.evidence import built_at
 from tfdoctor.runtime.records import SessionRecord
 from tfdoctor.runtime.user_code import RUNS, locate
 
@@ -20,6 +18,8 @@ from tfdoctor.runtime.user_code import RUNS, locate
 def rejected_when_built(error: BaseException) -> Iterator[Diagnosis]:
     reading = errors.read(str(error)) if isinstance(error, ValueError) else None
     if reading and reading.symptom is Input.SHUFFLE_CAPACITY:
+        from tfdoctor.findings.advice.input_data import shuffle_capacity
+
         place = locate(tracebacks.of_error(error))
         yield Diagnosis(shuffle_capacity(place, *capacity_and_minimum(reading.quote)), tick())
 
@@ -33,6 +33,9 @@ def rejected_when_used(record: SessionRecord) -> Iterator[Diagnosis]:
         if failure.symptom is Input.SHUFFLE_CAPACITY
     ]
     for failure in rejected:
+        from tfdoctor.findings.advice.input_data import shuffle_capacity
+        from tfdoctor.runtime.inputs.evidence import built_at
+
         assert failure.reading
         queue = graph.find_op(record.graph, failure.reading.node or "")
         is_own = failure not in in_runners
