@@ -279,9 +279,30 @@ def test_closed_session_is_freed_without_the_collector(lab, opening):
     )
 
 
+def test_work_for_a_step_does_not_grow_with_the_graph(lab):
+    outcome = lab.run("""
+        import sys, tfdoctor
+        def lines_of_ours_in_a_step(size):
+            total = tf.add_n([tf.constant(number) for number in range(size)])
+            sess, lines = tf.Session(), []
+            sess.run(total)
+            def trace(frame, event, argument):
+                if frame.f_code.co_filename.startswith(tfdoctor.__path__[0]):
+                    lines.append(frame.f_lineno)
+                    return trace
+            sys.settrace(trace)
+            sess.run(total)
+            sys.settrace(None)
+            return len(lines)
+        print(lines_of_ours_in_a_step(2), lines_of_ours_in_a_step(500))
+    """)
+    small, large = map(int, outcome.stdout.split())
+    assert 0 < small == large < 30
+
+
 def test_session_freed_while_diagnoses_load_is_still_examined(lab):
     outcome = lab.run("""
-        import sys
+        import re, sys, traceback
         total, _ = tf.metrics.mean(tf.ones([2]))
         held = [tf.Session()]
         try:
@@ -290,7 +311,8 @@ def test_session_freed_while_diagnoses_load_is_still_examined(lab):
             pass
         class Collector:
             def find_spec(self, name, path, target=None):
-                if name == "tfdoctor.runtime.inputs.paths":
+                callers = [frame.filename for frame in traceback.extract_stack()]
+                if held and any(re.search(r"diagnoses/[a-z]", each) for each in callers):
                     print("freed", held.pop() is not None)
         sys.meta_path.insert(0, Collector())
         tf.Session().close()
