@@ -155,3 +155,31 @@ def test_deliberate_reset_after_a_restore(lab, then):
 def test_advice_on_the_exception(lab):
     outcome = lab.python(SAVED, "import tfdoctor; tfdoctor.watch(sess); model('tower')", RESTORE)
     assert outcome.stderr.count("error[checkpoint-mismatch]") == 1, outcome
+
+
+@pytest.mark.parametrize(
+    ("line", "instead"),
+    [
+        ("tf.train.import_meta_graph('runs/model.meta')", "runs/model-7.meta`"),
+        ("tf.train.import_meta_graph(tf.train.latest_checkpoint('run') + '.meta')", "runs`"),
+        ("tf.train.get_checkpoint_state('run').model_checkpoint_path", "runs`"),
+    ],
+)
+def test_failure_before_the_restore(lab, line, instead):
+    assert instead in lab.run(SAVED, line).only(NOT_FOUND)["help"]
+
+
+IMPORT = "saver = tf.train.import_meta_graph(path + '.meta')"
+
+
+@pytest.mark.parametrize(
+    ("build", "repair"),
+    [
+        (f"loss = model(); {IMPORT}", "not both"),
+        (f"{IMPORT}; loss = model()", "not both"),
+        ("loss = model(); saver = tf.train.Saver(tf.global_variables()[:1])", "var_list"),
+    ],
+)
+def test_saved_variable_is_to_be_restored_and_not_initialized(lab, build, repair):
+    outcome = lab.run(SAVED, build, "saver.restore(sess, path); sess.run(loss)")
+    assert repair in outcome.only("missing-global-init")["help"]

@@ -77,6 +77,11 @@ def compare(wanted: Sequence[Wanted], saved: Mapping[str, Entry]) -> list[Differ
     ]
 
 
+def stem(name: str) -> str:
+    """Without the numbers that TensorFlow adds to a name that is taken."""
+    return _NUMBER.sub("", name)
+
+
 class _Names:
     def __init__(self, asked: Mapping[str, Wanted], saved: Mapping[str, Entry]) -> None:
         self.asked = asked
@@ -85,7 +90,7 @@ class _Names:
         self.by_stem: dict[str, list[str]] = {}
         self.by_leaf: dict[str, list[str]] = {}
         for name in sorted(saved):
-            self.by_stem.setdefault(_NUMBER.sub("", name), []).append(name)
+            self.by_stem.setdefault(stem(name), []).append(name)
         for name in self.unused:
             self.by_leaf.setdefault(name.rpartition("/")[2], []).append(name)
         graph = next((each.variable.graph for each in asked.values() if each.variable), None)
@@ -100,7 +105,7 @@ class _Names:
                 return Difference(name, next(typed), name, next(typed), Cause.DTYPE)
             nearest, cause = name, Cause.SHAPE
         else:
-            twins = self._of_same_shape(wanted, self.by_stem.get(_NUMBER.sub("", name), []))
+            twins = self._of_same_shape(wanted, self.by_stem.get(stem(name), []))
             moved = self._of_same_shape(wanted, self.by_leaf.get(name.rpartition("/")[2], []))
             nearest = max(moved, key=lambda other: len(_shared_tail(name, other)), default="")
             if twins and self._is_renumbered(name, twins):
@@ -147,9 +152,10 @@ def _strings(constant: Op) -> list[str]:
     if constant.type != "Const":
         return []
     tensor = constant.get_attr("value").string_val
-    texts = [text.decode(errors="replace") for text in tensor] or [""]
+    texts: list[str] = [text.decode(errors="replace") for text in tensor] or [""]
     # A constant may leave out the repeats of its last element.
-    return texts + texts[-1:] * (constant.outputs[0].shape.num_elements() - len(texts))
+    size: int = constant.outputs[0].shape.num_elements()
+    return texts + texts[-1:] * (size - len(texts))
 
 
 def _destination(output: Any) -> tuple[Op | None, bool]:

@@ -17,7 +17,9 @@ from tfdoctor.runtime.records import Failure
 from tfdoctor.runtime.restores import Misfit, Miss, Restored, Restores, searches
 
 
-def restored(saver: Any, session: Any, save_path: Any, began: int, error: Exception | None) -> None:
+def restored(
+    saver: Any, session: Any, save_path: Any, began: int, error: BaseException | None
+) -> None:
     record = record_of(session)
     if record is None or saver.saver_def is None:
         return
@@ -35,7 +37,9 @@ def restored(saver: Any, session: Any, save_path: Any, began: int, error: Except
     if error is None:
         searches.miss = None
         variables = frozenset(each.variable for each in wanted if each.variable is not None)
-        restores.add(Restored(began, here, variables, record.completed.sequel(variables)))
+        keys = frozenset(each.name for each in wanted)
+        later = record.completed.sequel(variables)
+        restores.add(Restored(began, here, variables, later, keys, frozenset(saved or ()) - keys))
         record.succeeded_ids.clear()  # so that the next run of each fetch is recorded again
         if differences:
             misfit = Misfit(began, here, path, wanted, differences, None, ())

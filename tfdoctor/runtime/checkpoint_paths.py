@@ -54,6 +54,15 @@ def explain_prefix(prefix: str) -> tuple[str, str]:
     return f"there is no `{name}.index`" if exists else "its folder doesn't exist", instead
 
 
+def explain_meta(path: str) -> tuple[str, str]:
+    """Why a `.meta` file is absent, and one that exists."""
+    prefix = os.path.splitext(path)[0]
+    if os.path.isfile(f"{prefix}.index"):
+        return "the checkpoint has weights but no graph, as with `write_meta_graph=False`", ""
+    reason, instead = explain_prefix(prefix)
+    return reason, f"{instead}.meta" if instead and os.path.isfile(f"{instead}.meta") else ""
+
+
 def _prefixes(folder: str) -> list[str]:
     """Oldest first."""
     indexes = filter(os.path.isfile, glob.glob(os.path.join(glob.escape(folder), "*.index")))

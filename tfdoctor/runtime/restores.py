@@ -56,6 +56,8 @@ class Restored(NamedTuple):
     stack: Stack
     variables: frozenset[Op]
     later: History
+    keys: frozenset[str]  # what the Saver asked for
+    unused: frozenset[str]  # what else the checkpoint holds
 
     def undone_by(self) -> Run | None:
         """The run of an initializer that replaces the values before anything has used them."""

@@ -12,6 +12,8 @@ class Checkpoint(Symptom):
     OTHER_SHAPE = enum.auto()
     NO_PATH = enum.auto()
     WRONG_PATH = enum.auto()
+    NO_META_GRAPH = enum.auto()
+    NO_STATE = enum.auto()
 
 
 MESSAGES = (
@@ -24,4 +26,8 @@ MESSAGES = (
     ),
     (Checkpoint.NO_PATH, r"Can't load save_path when it is None"),
     (Checkpoint.WRONG_PATH, r"The passed save_path is not a valid checkpoint: [^\n]*"),
+    (Checkpoint.NO_META_GRAPH, r"File (?P<names>[^\n]+\.meta) does not exist"),
+    (Checkpoint.NO_META_GRAPH, r"File does not exist\. Received: (?P<names>[^\n]+\.meta)"),
+    # Python's own words, for a program that takes `get_checkpoint_state` to have found one.
+    (Checkpoint.NO_STATE, r"'NoneType' object has no attribute '(?:all_)?model_checkpoint_paths?'"),
 )

@@ -78,11 +78,9 @@ class Search(NamedTuple):
     def repair(self) -> str:
         if self.instead:
             return f"a checkpoint is at `{self.instead}`; if it is the one, pass that path"
-        if self.function in ("restore", "checkpoint_exists"):
+        if self.function in ("restore", "checkpoint_exists", "import_meta_graph"):
             return "pass the prefix that `Saver.save` returned, or `latest_checkpoint(folder)`"
-        return (
-            f"give `{self.function}` the folder in which `Saver.save` wrote its `checkpoint` file"
-        )
+        return "pass the folder in which `Saver.save` wrote its `checkpoint` file"
 
 
 def checkpoint_mismatch(

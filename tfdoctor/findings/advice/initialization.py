@@ -46,6 +46,19 @@ class SetUp(enum.Enum):
     CLUSTER = enum.auto()  # other processes share its variables
 
 
+class Omission(enum.Enum):
+    """Why a restore left out a variable that the checkpoint holds, and the repair."""
+
+    NOT_ASKED = (
+        "the checkpoint holds it: build the `Saver` after it and keep it in `var_list`;"
+        " an initializer would leave it untrained"
+    )
+    OTHER_COPY = (
+        "the restore fills another copy of the model: build it or call `import_meta_graph`, not"
+        " both; an initializer would leave this copy untrained"
+    )
+
+
 class Unset(NamedTuple):
     """A variable, table or iterator that has no value when it is needed."""
 
@@ -84,6 +97,7 @@ def missing_init(
     may_be_saved: bool = False,
     would_discard: bool = False,
     is_collected: bool = True,
+    omission: Omission | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`used_at` is the start of the runners or the run that first needs the value.
@@ -113,6 +127,8 @@ def missing_init(
 
     if kind in (Kind.ITERATOR, Kind.SHARED_ITERATOR):
         repair = f"run the iterator's `{kind.initializer}` in `{spelling.session}`{where}"
+    elif omission:
+        repair = omission.value
     elif not is_collected:
         repair = (
             f"run its own `initializer`{where}; it is in no collection that {initializer} covers"

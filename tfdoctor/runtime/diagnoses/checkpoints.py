@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Iterator
 
+from tfdoctor import errors
+from tfdoctor.errors.messages.checkpoints import Checkpoint
 from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import checkpoints as advice
 from tfdoctor.findings.advice.initialization import init_after_restore
-from tfdoctor.runtime import resources, weights
+from tfdoctor.runtime import checkpoint_paths, resources, tracebacks, weights
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import Run
+from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.records import SessionRecord
 from tfdoctor.runtime.restores import Misfit, Restores, searches
 from tfdoctor.runtime.user_code import RUNS, locate
@@ -40,6 +42,23 @@ def fruitless_search(record: SessionRecord) -> Iterator[Diagnosis]:
         if use:
             finding = advice.untrained_weights(miss.search, locate(use.stack, RUNS))
             yield Diagnosis(finding, miss.tick)
+
+
+@examines(BaseException)
+def failure_before_the_restore(error: BaseException) -> Iterator[Diagnosis]:
+    """The program uses the None that a search gave it, or imports a graph that isn't there."""
+    if not isinstance(error, (OSError, AttributeError, TypeError)):
+        return
+    reading, miss = errors.read(str(error)), searches.miss
+    at = locate(tracebacks.of_error(error), ["import_meta_graph"])
+    symptom = reading.symptom if reading else None
+    path = ", ".join(reading.names) if reading else ""
+    adds_suffix = "'NoneType' and 'str'" in str(error) and at and ".meta" in at.source_line
+    if miss and (symptom is Checkpoint.NO_STATE or adds_suffix or path == "None.meta"):
+        yield Diagnosis(advice.restore_from_none(at, miss.search), miss.tick)
+    elif symptom is Checkpoint.NO_META_GRAPH:
+        search = advice.Search(path, "import_meta_graph", at, *checkpoint_paths.explain_meta(path))
+        yield Diagnosis(advice.restore_from_wrong_path(search), tick())
 
 
 def _silent(record: SessionRecord, misfit: Misfit) -> Diagnosis:

@@ -7,13 +7,14 @@ from typing import Iterator, NamedTuple, Sequence
 from tfdoctor.errors.messages.state import State
 from tfdoctor.findings import Finding, Location, Note
 from tfdoctor.findings.advice import initialization as advice
-from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
+from tfdoctor.findings.advice.initialization import Kind, Omission, SetUp, Unset
 from tfdoctor.runtime import graph, pipelines, resources, stack, user_code, weights
+from tfdoctor.runtime.checkpoint_audit import stem
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.history import Run
 from tfdoctor.runtime.records import Failure, SessionRecord
-from tfdoctor.runtime.restores import searches
+from tfdoctor.runtime.restores import Restored, Restores, searches
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.user_code import RUNS, STARTS, locate
 
@@ -105,7 +106,8 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
     notes += _sessions(record, resource, unset, trainer)
     variables = resources.collected(record.graph, "variables")
     is_collected = unset.kind is not Kind.GLOBAL or resource in variables
-    loaded = weights.first_restore(record.completed, variables)
+    restores = list(record.state(Restores).latest.copy().values())
+    loaded = weights.first_restore(record.completed, variables) or next(iter(restores), None)
     if unset.kind is Kind.GLOBAL:
         loaded = loaded or weights.first_assignment(record.completed, record.graph)
     trainable = weights.trainable(record.graph)
@@ -113,11 +115,14 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
     has_weights = is_trained or not record.knows_all_runs
     has_weights = has_weights or weights.may_have_changed(record.completed, record.graph)
 
+    trains = weights.first_training(record.attempted, trainable) is not None
+    omission = _omission(resource, restores, trains) if unset.kind is Kind.GLOBAL else None
+
     built = [] if unset.kind in _ITERATORS else resources.initializers(record.graph, unset.kind)
     ran = [(op, record.attempted.first_run_of([op])) for op in built]
     stale = [(op, run) for op, run in ran if run and op._id < resource._id]
     is_raced = any(run and op._id > resource._id for op, run in ran)
-    if stale and is_collected and not is_raced and not trainer:
+    if stale and is_collected and not (is_raced or trainer or omission):
         op, run = stale[-1]
         built_at = locate(stack.of_op(op), [unset.kind.initializer])
         run_at = locate(run.stack, RUNS)
@@ -142,7 +147,6 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
     late = _set_by(record, resource)
     anchor = _anchor(record, need)
     repair = user_code.hoist(anchor, stack.of_op(resource), out_of_branches=anchor != need.stack)
-    trains = weights.first_training(record.attempted, trainable) is not None
     return advice.missing_init(
         unset,
         used_at,
@@ -157,8 +161,29 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
         may_be_saved=not trains and (bool(miss) or weights.has_saver(record.graph)),
         would_discard=has_weights,
         is_collected=is_collected,
+        omission=omission,
         evidence=notes,
     )
+
+
+def _omission(variable: Op, restores: Sequence[Restored], trains: bool) -> Omission | None:
+    """Training may mean to start some variables anew, whatever the checkpoint holds."""
+    for restored in restores:
+        if variable in restored.variables:
+            continue
+        if variable.name in restored.keys and any(map(_is_imported, restored.variables)):
+            return Omission.OTHER_COPY
+        if not trains and variable.name in restored.unused:
+            return Omission.NOT_ASKED
+        twins = (op for op in restored.variables if stem(op.name) == stem(variable.name))
+        shape = variable.get_attr("shape")
+        if not trains and any(_is_imported(op) and op.get_attr("shape") == shape for op in twins):
+            return Omission.OTHER_COPY
+    return None
+
+
+def _is_imported(op: Op) -> bool:
+    return not op.traceback or resources.is_built_by(op, "import_graph_def")
 
 
 def _anchor(record: SessionRecord, need: Need) -> Stack:
