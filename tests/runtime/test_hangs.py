@@ -127,6 +127,19 @@ def test_program_that_feeds_itself(lab, count, words):
     assert words in outcome.only("producer-died")["message"]
 
 
+def test_reader_that_cycles_over_empty_files(lab):
+    outcome = lab.run(
+        """
+        open("none.txt", "w").close()
+        line = tf.TextLineReader().read(tf.train.string_input_producer(["none.txt"]))
+        sess = tf.Session()
+        tf.train.start_queue_runners(sess)
+        sess.run(line)
+        """
+    )
+    outcome.only("empty-input")
+
+
 def test_slow_step_after_the_feeder_ended_is_left_alone(lab):
     outcome = lab.run(
         QUEUE,
@@ -147,7 +160,8 @@ def test_read_from_a_slow_file_is_left_alone(lab):
         subprocess.Popen("sleep 1.8; : > pipe", shell=True)
         spawn(feed, 2).join()
         try:
-            sess.run([take, tf.read_file("pipe")])
+            path = tf.placeholder(tf.string)
+            sess.run([take, tf.read_file(path)], {path: "pipe"})
         except tf.errors.OpError:
             pass
         """,

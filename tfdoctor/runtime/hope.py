@@ -39,7 +39,7 @@ def places(frame: FrameType) -> list[tuple[str, str]]:
 
 def may_act(thread: int, frame: FrameType) -> bool:
     """For a thread outside any run: False only if it waits for others to act first."""
-    if thread == threading.main_thread().ident and _alarm_is_set():
+    if thread == threading.main_thread().ident and _expects_signal():
         return True
     calls = places(frame)
     coordinator = joined_coordinator(frame)
@@ -104,12 +104,10 @@ def _has_unfinished_work(frame: FrameType) -> bool:
     return False
 
 
-def _alarm_is_set() -> bool:
-    return (
-        os.name == "posix"
-        and callable(signal.getsignal(signal.SIGALRM))
-        and signal.getitimer(signal.ITIMER_REAL)[0] > 0
-    )
+def _expects_signal() -> bool:
+    """Whether the program has a handler of its own, which could end the main thread's wait."""
+    handlers = map(signal.getsignal, signal.Signals)
+    return any(callable(each) and each is not signal.default_int_handler for each in handlers)
 
 
 def _will_call_back(ident: int) -> bool:

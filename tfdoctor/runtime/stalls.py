@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 import threading
 from types import FrameType
-from typing import Any, Iterable, Iterator, NamedTuple
+from typing import Any, Dict, FrozenSet, Iterable, Iterator, NamedTuple
 
 from tfdoctor.runtime import graph, hope, stack, workers
 from tfdoctor.runtime.graph import Op
@@ -19,7 +19,9 @@ from tfdoctor.runtime.stack import Stack
 
 _WALKS_KEPT = 256
 # Ops that can wait on something outside the process while they use no CPU.
-_MAY_WAIT_OUTSIDE = re.compile("File|Reader|Iterator|Dataset|Save|Restore|Collective|Rpc|Horovod")
+_MAY_WAIT_OUTSIDE = re.compile(
+    "File|Reader|Iterator|Dataset|Save|Restore|Collective|Rpc|Horovod|Call|^If|^While"
+)
 
 
 class Lasting(NamedTuple):
@@ -111,7 +113,7 @@ class Scene:
             return None
         joined_at = stack.of_frame(frame)
         for thread, (record, call, _, _) in self._lasting.items():
-            full = workers.queues_filled(_roots(call))
+            full = _reach(record, call).fills
             if full and thread in workers.alive:
                 has_coordinator = hope.joined_coordinator(frame) is not None
                 return Join(joined_at, workers.alive[thread].started, has_coordinator, full[0].name)
@@ -143,7 +145,10 @@ class Scene:
 
     def _is_hopeless(self, blocked: dict[int, tuple[Op, ...]]) -> bool:
         involved = {self._lasting[thread].record for thread in blocked}
-        suppliers = {op for chain in blocked.values() for op in graph.suppliers(chain[0])}
+        # More names of empty files are no help.
+        cycled = {_files_of(read) for reads in self._cycling.values() for read in reads}
+        queues = {chain[0] for chain in blocked.values()} - cycled
+        suppliers = {op for queue in queues for op in graph.suppliers(queue)}
         runners = {t: op for record in involved for t, op in record.runner_threads.copy().items()}
 
         def could_help(thread: int, frame: FrameType) -> bool:
@@ -183,7 +188,8 @@ class Scene:
     def _own_full_queues(self, thread: int) -> list[Op]:
         """A feeder rests on a full queue as a matter of course. The main thread doesn't."""
         is_main = thread == threading.main_thread().ident
-        return workers.queues_filled(_roots(self._lasting[thread].call)) if is_main else []
+        record, call, _, _ = self._lasting[thread]
+        return _reach(record, call).fills if is_main else []
 
     def _awaited_by(self, thread: int) -> list[Op]:
         return awaited_by(self._lasting[thread].record, self._lasting[thread].call)
@@ -221,7 +227,7 @@ class Scene:
         filling = [
             thread
             for thread, each in self._lasting.items()
-            if each.record is record and queue in workers.queues_filled(_roots(each.call))
+            if each.record is record and queue in _reach(record, each.call).fills
         ]
         chains = [
             self._unsupplied(record, upstream, asking | {queue})
@@ -261,12 +267,29 @@ class Scene:
 
     def _may_wait_outside(self) -> bool:
         pollers = sum(map(hope.polls_for_pool, self._frames.values()))
-        seen = hope.waits_outside(pollers)
-        return seen is not False and any(
-            _MAY_WAIT_OUTSIDE.search(op.type) or (seen is None and "Call" in op.type)
-            for each in self._lasting.values()
-            for op in _ancestors(_roots(each.call))
+        return hope.waits_outside(pollers) is not False and any(
+            _reach(each.record, each.call).may_wait_outside for each in self._lasting.values()
         )
+
+
+class _Reach(NamedTuple):
+    fills: list[Op]
+    may_wait_outside: bool
+
+
+class _Reaches(Dict[FrozenSet[Op], _Reach]):
+    """By a call's roots."""
+
+
+def _reach(record: SessionRecord, call: Call) -> _Reach:
+    roots, known = _roots(call), record.state(_Reaches)
+    key = frozenset(roots)
+    if key not in known:
+        if len(known) >= _WALKS_KEPT:
+            known.clear()
+        outside = any(_MAY_WAIT_OUTSIDE.search(op.type) for op in _ancestors(roots))
+        known[key] = _Reach(workers.queues_filled(roots), outside)
+    return known[key]
 
 
 def awaited_by(record: SessionRecord, call: Call) -> list[Op]:
@@ -285,7 +308,7 @@ def _awaited(record: SessionRecord, roots: Iterable[Op], fed: Iterable[str]) -> 
 
 
 def _roots(call: Call) -> list[Op]:
-    return [*map(graph.op_of, call[0]), *call[1]]
+    return list(dict.fromkeys([*map(graph.op_of, call[0]), *call[1]]))
 
 
 def _ancestors(roots: list[Op]) -> Iterator[Op]:

@@ -120,7 +120,8 @@ class _Watchdog:
         elif self._presses:
             self._interrupt(scene, stall, is_idle)
         elif not is_hopeless and seconds >= monitor.stall_timeout_s:
-            self._tell_of_wait(scene, stall, join)
+            # A join in a busy process is most often a wait for the training thread.
+            self._tell_of_wait(scene, stall, join if is_idle else None)
 
     def _conclude(self, stall: Stall | None, join: Join | None) -> None:
         self._is_concluded, self._hopeless_looks = True, 0

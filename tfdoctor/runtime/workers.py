@@ -24,7 +24,7 @@ class Worker:
         self.ran: weakref.WeakKeyDictionary[SessionRecord, set[Op]] = weakref.WeakKeyDictionary()
         self.failure: Failure | None = None
         self.raised_at: Stack = ()
-        self.stopped_coordinator = False  # its failure was the first request to stop
+        self.stopped_coordinator = False  # it was the first to request a stop
         self.is_recovered = False  # `join` raised its failure into a clause that names it
 
     def queues(self, record: SessionRecord) -> list[Op]:

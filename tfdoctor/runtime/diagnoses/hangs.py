@@ -44,7 +44,7 @@ def unfilled_queue(subject: Unexplained) -> Iterator[Diagnosis]:
     was_filled = record.attempted.first_run_of(_enqueues(queue)) is not None
     if not is_started and runner is not None:
         yield Diagnosis(_not_started(stall, queue, runner, evidence), tick())
-    elif not is_started and not was_filled and _has_runner_ops(queue):
+    elif not is_started and not was_filled and _runner_ops(queue):
         yield Diagnosis(_not_started(stall, queue, None, evidence), tick())
     else:
         yield _no_producer(stall, queue, evidence, by_runner=is_started)
@@ -88,10 +88,6 @@ def _runner_ops(queue: Op) -> list[Op]:
         for op in graph.suppliers(queue)
         if any(frame[0].endswith("queue_runner_impl.py") for frame in op.traceback or ())
     ]
-
-
-def _has_runner_ops(queue: Op) -> bool:
-    return bool(_runner_ops(queue))
 
 
 def _not_started(stall: Stall, queue: Op, runner: Any, evidence: list[Note]) -> Finding:
@@ -155,6 +151,9 @@ def _no_producer(stall: Stall, queue: Op, evidence: list[Note], *, by_runner: bo
         if queue in worker.queues(record):
             message = "the thread that starts here is alive, but is itself blocked for good"
             evidence.append(Note(message, locate(worker.started, ["start", "submit"])))
+    if "Shuffle" in queue.type and filled is not None:
+        kept = queue.get_attr("min_after_dequeue")
+        evidence.append(Note(f"until it is closed, it holds back `min_after_dequeue` ({kept})"))
     if by_runner:
         evidence.extend(each.note("a runner died of") for each in record.runner_failures.values())
     unused = next(iter(_enqueues(queue)), None)

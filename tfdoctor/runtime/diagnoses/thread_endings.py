@@ -55,9 +55,10 @@ def feeder_ended_input(record: SessionRecord) -> Iterator[Diagnosis]:
         if worker.is_recovered:
             failure.escaped = False
         unless_caught = failure if worker.is_recovered else None
-        yield Diagnosis(
-            finding, min(each.tick for each in (failure, *ends)), (failure, *ends), unless_caught
-        )
+        # A dying thread may close its queue before its error is seen. An error of a run of its
+        # own is seen at once, and may have an earlier cause.
+        when = failure.tick if failure.fetched else worker.tick
+        yield Diagnosis(finding, when, (failure, *ends), unless_caught)
 
 
 @examines(SessionRecord)

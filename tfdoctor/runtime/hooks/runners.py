@@ -14,7 +14,7 @@ from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.sessions import record_of
-from tfdoctor.runtime.hooks.threads import follow_runs, gave_up
+from tfdoctor.runtime.hooks.threads import follow_runs, stopping
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import Failure, Moment, SessionRecord, Start
 
@@ -153,23 +153,22 @@ def _closing(session: Any, record: SessionRecord) -> None:
 
 def _request_stop(original: Function) -> Function:
     def request_stop(coord: Any, ex: Any = None) -> Any:
+        error = ex[1] if isinstance(ex, tuple) else ex
+        stopping(coord, error if isinstance(error, BaseException) else None)
         if ex is not None:
-            _handed_over(coord, ex)
+            _handed_over(coord, error)
         return original(coord, ex)
 
     return request_stop
 
 
 @guarded
-def _handed_over(coord: Any, ex: Any) -> None:
+def _handed_over(coord: Any, given: Any) -> None:
     """A program that gives an error to its coordinator is giving up, not recovering."""
-    error = ex[1] if isinstance(ex, tuple) else ex
-    if not isinstance(error, BaseException):
-        error = sys.exc_info()[1]
-    if error is not None and not coord.should_stop() and coord._filter_exception(error):
-        gave_up(error)
-    for failure in Failure.behind(error):
-        failure.escaped = True
+    error = given if isinstance(given, BaseException) else sys.exc_info()[1]
+    if coord._filter_exception(error) is not None:  # the end of input is a clean stop
+        for failure in Failure.behind(error):
+            failure.escaped = True
 
 
 def _join(original: Function) -> Function:

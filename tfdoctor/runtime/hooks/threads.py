@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
+import sys
 import threading
-import traceback
-from concurrent.futures import thread as pools
 from typing import Any
 
-from tfdoctor.runtime import events, graph, stack, workers
+from tfdoctor.runtime import events, graph, import_hook, stack, tracebacks, user_code, workers
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.monitor import monitor
@@ -16,12 +15,18 @@ from tfdoctor.runtime.records import Call, Failure, SessionRecord
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.workers import Worker
 
+_POOLS = "concurrent.futures.thread"
 _ROOTS_KEPT = 64
 
 
 def install() -> None:
     patch(threading.Thread, "start", _start)
-    patch(pools._WorkItem, "__init__", _submit)
+    import_hook.after_import(_POOLS, _install_in_pools)
+
+
+@guarded
+def _install_in_pools() -> None:
+    patch(sys.modules[_POOLS]._WorkItem, "__init__", _submit)
 
 
 @functools.lru_cache(maxsize=None)
@@ -31,11 +36,18 @@ def follow_runs() -> None:
 
 
 @guarded
-def gave_up(error: BaseException) -> None:
-    """The calling thread stops its coordinator with this error."""
+def stopping(coord: Any, given: BaseException | None) -> None:
+    """The calling thread asks its coordinator to stop, perhaps because of an error."""
     worker = workers.alive.get(threading.get_ident())
-    if worker is not None:
-        worker.stopped_coordinator = True
+    if worker is None or coord.should_stop():
+        return
+    worker.stopped_coordinator = True
+    error = given or sys.exc_info()[1]
+    if not isinstance(error, Exception) or coord._filter_exception(error) is None:
+        return
+    classes = [base.__name__ for base in type(error).__mro__]
+    handler = user_code.handler_for(tracebacks.of_error(error), classes)
+    if given or handler is user_code.Handler.CATCH_ALL:
         _failed(worker, error)
 
 
@@ -113,10 +125,7 @@ def _work(*args: Any, **kwargs: Any) -> Any:
 def _failed(worker: Worker, error: BaseException) -> None:
     if worker.failure is not None:
         return
-    entries = [
-        (frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)
-    ]
-    worker.raised_at = stack._users(reversed(entries))
+    worker.raised_at = tracebacks.of_error(error)
     worker.failure = Failure.of(error) or Failure(error)
     for record in list(worker.ran):
         if not record.is_watched:  # it was closed, and nothing else will look at it again
