@@ -128,6 +128,15 @@ FAILURES = {
         """,
         ("here", "line 3 of `t.csv`"),
     ),
+    "element of another shape": (
+        """
+        _, data = tf.WholeFileReader().read(tf.train.string_input_producer(images(bad=2)))
+        row = tf.decode_raw(data, tf.uint8)
+        row.set_shape([os.path.getsize("frames/0.png")])
+        drain(tf.train.batch([row], 2))  # here
+        """,
+        ("here", "on `frames/2.png`", "22 bytes"),
+    ),
     "compressed file": (
         """
         files = [records(3), records(3, path="b.rec", options="GZIP")]

@@ -69,6 +69,11 @@ def headline(message: str) -> str:
     return _PREAMBLE.sub("", message).partition("\n\t [[")[0].strip()
 
 
+def mismatched_component(message: str) -> int | None:
+    match = re.match(r"Shape mismatch in tuple component (\d+)", message)
+    return int(match.group(1)) if match else None
+
+
 def capacity_and_minimum(quote: str) -> tuple[int, int]:
     numbers = dict(re.findall(r"(capacity|min_after_dequeue) (\d+)", quote))
     return int(numbers["capacity"]), int(numbers["min_after_dequeue"])

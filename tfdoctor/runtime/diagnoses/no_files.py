@@ -6,10 +6,8 @@ from typing import Iterator
 
 from tfdoctor import errors
 from tfdoctor.errors.messages.input_data import Input
-from tfdoctor.findings import Note
 from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.file_uses import latest
 from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.user_code import locate
 
@@ -20,11 +18,7 @@ def empty_list(error: BaseException) -> Iterator[Diagnosis]:
     if reading is None or reading.symptom is not Input.NO_FILES:
         return
     from tfdoctor.findings.advice.input_data import no_files
-    from tfdoctor.runtime.inputs import evidence, paths
+    from tfdoctor.runtime.inputs import evidence
 
-    notes = []
-    if latest.unmatched and latest.unmatched[1]:
-        pattern, tried = latest.unmatched
-        message = f"the likely cause: no file matched {paths.shown(pattern)}"
-        notes = [Note(message, locate(tried)), *evidence.about_pattern(pattern)]
+    notes = list(evidence.about_empty_list())
     yield Diagnosis(no_files((), locate(tracebacks.of_error(error)), evidence=notes), tick())

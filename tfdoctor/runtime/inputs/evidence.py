@@ -8,6 +8,7 @@ from typing import Iterator, Sequence
 from tfdoctor.findings import Location, Note
 from tfdoctor.findings.advice.input_data import counted
 from tfdoctor.runtime import stack, user_code
+from tfdoctor.runtime.file_uses import latest
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.inputs import paths
 from tfdoctor.runtime.inputs.contents import Kind, Record
@@ -47,6 +48,15 @@ def about_pattern(pattern: str) -> Iterator[Note]:
     if folder:
         holds = f"holds {some(names)}" if names else "is empty"
         yield Note(f"the nearest folder that exists is {paths.shown(folder)}, which {holds}")
+
+
+def about_empty_list() -> Iterator[Note]:
+    """The list was made in Python, where only the last pattern that found nothing is known."""
+    if latest.unmatched and latest.unmatched[1]:
+        pattern, tried = latest.unmatched
+        message = f"the likely cause: no file matched {paths.shown(pattern)}"
+        yield Note(message, user_code.locate(tried))
+        yield from about_pattern(pattern)
 
 
 def name_record(record: Record, kind: Kind) -> str:

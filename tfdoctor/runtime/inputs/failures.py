@@ -68,6 +68,8 @@ def explain(flow: Flow, failure: Failure, *, in_thread: bool, search: bool = Tru
 
 def nothing_listed(listing: Listing) -> Finding:
     notes = [note for pattern in listing.patterns[:3] for note in evidence.about_pattern(pattern)]
+    if not listing.patterns:
+        notes += evidence.about_empty_list()
     shown = [paths.shown(pattern) for pattern in listing.patterns[:3]]
     return advice.no_files(shown, built_at(listing.op), evidence=notes)
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import re
 from typing import Any, Iterable
 
-from tfdoctor.errors.messages.input_data import headline
-from tfdoctor.runtime.graph import Op
+from tfdoctor.errors.messages.input_data import headline, mismatched_component
+from tfdoctor.runtime.graph import Op, base_type, origin
 from tfdoctor.runtime.inputs import contents
 from tfdoctor.runtime.inputs.contents import Record
 from tfdoctor.runtime.inputs.flow import Flow, Tensor, functions
 from tfdoctor.runtime.inputs.sources import Source
 
 _RECORD = "record"
+_SHAPE_CHECK = "shape_check"
 # Stateful in name only: a copy of these touches nothing of the program's.
 _HARMLESS = ("Assert", "Random", "TruncatedNormal", "SampleDistortedBoundingBox", "If")
 
@@ -51,6 +52,16 @@ class _Copy:
             self._add_functions(op)
         return self._names[op]
 
+    def add_shape_check(self, enqueue: Op, component: int) -> str:
+        """Stands in for an enqueue, which checks each component against its queue's shape."""
+        tensor = enqueue.inputs[1 + component]
+        checked = [self._tensor(tensor)]
+        node = self.definition.node.add(name=_SHAPE_CHECK, op="EnsureShape", input=checked)
+        node.attr["T"].type = tensor.dtype.base_dtype.as_datatype_enum
+        shapes = origin(enqueue.inputs[0].op).get_attr("shapes")
+        node.attr["shape"].shape.CopyFrom(shapes[component])
+        return _SHAPE_CHECK
+
     def _add_functions(self, op: Op) -> None:
         for body in functions(op):
             for inner in body.get_operations():
@@ -82,7 +93,8 @@ def failing_record(flow: Flow, source: Source, op: Op, message: str) -> Record |
         return None
     copy = _Copy(flow, source)
     try:
-        target = copy.add(op)
+        component = mismatched_component(message) if base_type(op) == "QueueEnqueue" else None
+        target = copy.add(op) if component is None else copy.add_shape_check(op, component)
     except (_NotReplayable, RecursionError):
         return None
     if not copy.reads_record:
@@ -122,7 +134,11 @@ def _search(copy: _Copy, target: str, records: Iterable[Record], message: str) -
                 said = headline(error.message)
                 # In a batch, the message counts from the start of that batch.
                 is_alike = re.sub(r"\d+", "", said) == re.sub(r"\d+", "", message)
-                if said == message or (copy.is_batched and is_alike):
+                if (
+                    _SHAPE_CHECK in error.message
+                    or said == message
+                    or (copy.is_batched and is_alike)
+                ):
                     return record
     except contents.Unreadable:
         pass
