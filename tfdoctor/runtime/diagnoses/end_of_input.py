@@ -78,11 +78,11 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
     # A managed session absorbs the end as a rule, so counting would only delay it.
     is_counted = has_one_input and not record.is_managed
     supply = sources.supply(flow, _MOST_COUNTED) if is_counted else None
-    if supply and passes and supply.count < _MOST_COUNTED:
+    if supply and passes and supply.size < _MOST_COUNTED:
         batch = sources.full_batch(flow)
         epochs = counted(passes, "epoch") if stages else f"`num_epochs={passes}`"
         sizes = f", in batches of {batch[0]}" if batch else ""
-        notes.append(Note(f"it holds {counted(supply.count, supply.unit)}, for {epochs}{sizes}"))
+        notes.append(Note(f"it holds {counted(supply.size, supply.unit)}, for {epochs}{sizes}"))
     elif not stages:
         notes.append(Note("`num_epochs` sets its end"))
     loop = user_code.hoist(failure.stack, ())

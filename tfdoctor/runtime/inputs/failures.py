@@ -98,7 +98,7 @@ def _blame(flow: Flow, source: Source, op: Op | None, failure: Failure) -> tuple
         return None
     if failure.symptom is Input.DAMAGED_RECORDS:
         damage = contents.first_damage(source.listing.files, source.form)
-        return damage and (paths.shown(damage.path), Note(f"that file {damage}"))
+        return (paths.shown(damage.path), Note(f"that file {damage}")) if damage else None
     record = op and replay.failing_record(flow, source, op, headline(failure.message))
     if not record:
         return None

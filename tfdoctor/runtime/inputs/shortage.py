@@ -21,7 +21,7 @@ def explain(flow: Flow) -> Finding | None:
     listing = supply.listing
     if listing and not listing.files:
         return nothing_listed(listing)
-    if listing and supply.count == 0:
+    if listing and supply.size == 0:
         listed = Note("the files are listed here", built_at(listing.op))
         files = evidence.some(listing.files)
         return advice.no_records(files, supply.unit, built_at(supply.op), evidence=[listed])
@@ -31,9 +31,9 @@ def explain(flow: Flow) -> Finding | None:
     size, batcher = batch
     if stage(batcher) and limit and flow.ops.index(limit) < flow.ops.index(batcher):
         passes = 1  # it repeats the batches, not the records
-    if passes is None or supply.count * passes >= size:
+    if passes is None or supply.size * passes >= size:
         return None
-    amount = advice.counted(supply.count, supply.unit)
+    amount = advice.counted(supply.size, supply.unit)
     notes = [
         Note(
             f"the input is {evidence.some(listing.files)}" if listing else "this is the input",

@@ -42,7 +42,7 @@ class Source(NamedTuple):
 class Supply(NamedTuple):
     """How much one pass over the input holds."""
 
-    count: int
+    size: int
     unit: str
     op: Op
     listing: Listing | None
