@@ -171,7 +171,7 @@ def test_sessions_and_graphs_are_freed(lab):
             del sess, threads
             print(session_ref())
         del graph, number
-        gc.collect()
+        gc.collect(), gc.collect()  # the first pass can leave a graph for the next
         print(graph_ref())
     """)
     assert outcome.stdout == "None\nNone\n", outcome

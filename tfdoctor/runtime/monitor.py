@@ -34,6 +34,7 @@ class Monitor:
         self._postponed: deque[SessionRecord] = deque()  # released, but not yet examined
         self._told: set[Hashable] = set()
         self._lock = threading.RLock()  # reentrant: a session may be collected at any point
+        self._announcing = threading.RLock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
 
@@ -108,13 +109,15 @@ class Monitor:
     def announce(self, found: Sequence[Diagnosis], shown: BaseException | None = None) -> None:
         """Prints each finding once, leaving out those that `shown` carries as advice."""
         carried = set(Failure.behind(shown)) if advice_on_errors.attached(shown) else set()
-        with self._lock:
+        # Held while printing, or the program could exit as a daemon thread is about to speak.
+        with self._announcing:
             new = [each for each in found if each.cause not in self._told]
             self._told.update(each.cause for each in new)
-        _print([each.finding for each in new if carried.isdisjoint(each.explains)])
+            _print([each.finding for each in new if carried.isdisjoint(each.explains)])
 
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
+        self._announcing = threading.RLock()
 
 
 def _is_importing_tfdoctor() -> bool:
