@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from tfdoctor.errors.literals import may_match
 from tfdoctor.errors.messages import (
     NODE,
     Symptom,
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
 def read(text: str) -> Reading | None:
     """What an error message says, or None for one that isn't in the table."""
     for symptom, pattern in MESSAGES:
-        match = re.search(pattern, text)
+        match = may_match(pattern, text) and re.search(pattern, text)
         if match:
             names = match.groupdict().get("names")
             node = re.search(NODE, text[match.start() :])
