@@ -63,7 +63,7 @@ class Analyzer:
         self._premises = {
             check: Triggers(check.premises) for check in self._checks if check.premises
         }
-        self._relevance = cache(partial(_relevance, imports))
+        self._relevance = cache(lambda triggers: Relevance(imports, Triggers(triggers)))
 
     def check_file(self, path: str) -> FileReport:
         report = FileReport()
@@ -81,8 +81,8 @@ class Analyzer:
     def _check_entries(self, source: SourceFile, report: FileReport) -> None:
         reached: set[Code] = set()
         idle = {check for check, each in self._premises.items() if not each.occur_in(source.code)}
-        checks = tuple(check for check in self._checks if check not in idle)
-        near = self._relevance(checks).near_heat(source)
+        triggers = tuple(t for check in self._checks if check not in idle for t in check.triggers)
+        near = self._relevance(triggers).near_heat(source)
 
         def follow(run: Run, allowance: Allowance) -> list[Finding]:
             result = self._interpret(source, run, near, allowance)
@@ -132,7 +132,3 @@ class Analyzer:
             gave_up_at is not None,
             not m.has_skimmed,
         )
-
-
-def _relevance(imports: ImportGraph, checks: tuple[type[Check], ...]) -> Relevance:
-    return Relevance(imports, Triggers(each for check in checks for each in check.triggers))
