@@ -1,0 +1,212 @@
+"""Wording for runs that a session refuses: their feeds, their fetches, or the session itself."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+from tfdoctor.findings import ERROR, Finding, Location, Note
+from tfdoctor.findings.advice import near
+
+
+def unfed_placeholder(
+    name: str | None,
+    run_at: Location | None,
+    created_at: Location | None,
+    *,
+    merged_at: Location | None = None,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`merged_at` is a `merge_all`, if only its summaries need the placeholder."""
+    subject = f"the placeholder `{name}`" if name else "a placeholder"
+    notes = [Note("this creates the placeholder", created_at)]
+    repair = f"give {f'`{name}`' if name else 'it'} a value in this run's `feed_dict`"
+    if merged_at:
+        notes.append(
+            Note("`merge_all` takes in every summary, and one of them needs it", merged_at)
+        )
+        repair = f"use `summary.merge` on just the summaries that this run feeds, or {repair}"
+    return Finding(
+        "unfed-placeholder",
+        ERROR,
+        f"this run needs {subject}, and doesn't feed it",
+        run_at,
+        "TensorFlow raises `InvalidArgumentError` here",
+        (*notes, *evidence),
+        repair,
+    )
+
+
+def tensor_as_feed(
+    run_at: Location | None, created_at: Location | None, *, evidence: Sequence[Note] = ()
+) -> Finding:
+    return Finding(
+        "tensor-as-feed",
+        ERROR,
+        "a tensor is given as a value in `feed_dict`",
+        run_at,
+        "a feed takes arrays and numbers",
+        (Note("this makes the tensor, which has no value outside a run", created_at), *evidence),
+        "build the model on that tensor in place of the placeholder, or `run` it first and feed"
+        " the result",
+    )
+
+
+def invalid_fetch(
+    run_at: Location | None,
+    value: str,
+    position: str,
+    *,
+    origin: Note | None = None,
+    repair: str = "",
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`value` says what was fetched, and `position` where in the nest, such as `[1]['loss']`."""
+    where = f", at `fetches{position}`," if position else ""
+    return Finding(
+        "invalid-fetch",
+        ERROR,
+        f"this run fetches {value}{where} in place of a tensor or an op",
+        run_at,
+        "TensorFlow raises `TypeError` here",
+        (*([origin] if origin else []), *evidence),
+        repair or "fetch a tensor or an op there, or leave it out",
+    )
+
+
+def fetch_of_no_return(
+    run_at: Location | None, position: str, function: str, defined_at: Location | None
+) -> Finding:
+    return invalid_fetch(
+        run_at,
+        "`None`",
+        position,
+        origin=Note(f"`{function}` ends without a `return`, so it gives `None`", defined_at),
+        repair=f"`return` the op from `{function}`",
+    )
+
+
+def fetch_of_no_summaries(
+    run_at: Location | None, position: str, merged_at: Location | None
+) -> Finding:
+    return invalid_fetch(
+        run_at,
+        "`None`",
+        position,
+        origin=Note("`merge_all` gives `None` while the graph has no summaries", merged_at),
+        repair="call `merge_all` after the summaries are made, or don't fetch its result",
+    )
+
+
+def fetch_overwritten(
+    name: str, assigned_at: Location | None, fetched_at: Location | None
+) -> Finding:
+    again = "on the next pass" if fetched_at == assigned_at else "here"
+    return Finding(
+        "fetch-overwritten",
+        ERROR,
+        f"the result of a run replaces `{name}`, which is fetched again",
+        assigned_at,
+        f"`{name}` is no longer part of the graph after this",
+        (Note(f"fetching the old result raises `TypeError` {again}", fetched_at),),
+        f"give the result a name of its own, such as `{name.rpartition('.')[2]}_value`",
+    )
+
+
+def closed_session(
+    used_at: Location | None,
+    closed_at: Location | None,
+    *,
+    by_block: bool,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    where = near(closed_at, used_at)
+    return Finding(
+        "closed-session",
+        ERROR,
+        "the session is used after it was closed",
+        used_at,
+        "TensorFlow raises `RuntimeError` here",
+        (
+            Note(f"{'the end of this block' if by_block else 'this'} closes it", closed_at),
+            *evidence,
+        ),
+        f"move this use inside the `with` block{where}"
+        if by_block
+        else f"move the `close`{where} after the session's last use",
+    )
+
+
+def no_default_session(
+    call: str,
+    used_at: Location | None,
+    session: str | None,
+    session_at: Location | None,
+    *,
+    is_managed: bool = False,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`session_at` is an open session that isn't the default one, and `session` its name here."""
+    why = "a managed session is never made the default" if is_managed else "it is not the default"
+    repair = "do this inside `with tf.Session():`, after initializing what it needs"
+    if session_at and call in ("eval", "run"):
+        repair = f"use `{session or 'sess'}.run(...)` in place of `.{call}()`"
+    elif session_at:
+        repair = f"pass `{session or 'sess'}` to `{call}`"
+    return Finding(
+        "no-default-session",
+        ERROR,
+        f"`{call}()` is called with no session, and there is no default session",
+        used_at,
+        "TensorFlow raises `ValueError` here",
+        (
+            *([Note(f"this session is open, but {why}", session_at)] if session_at else []),
+            *evidence,
+        ),
+        repair,
+    )
+
+
+def wrong_graph(
+    used_at: Location | None,
+    created_at: Location | None,
+    *,
+    session_at: Location | None = None,
+    other_at: Location | None = None,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """A session refuses a tensor; or, with `other_at`, an op refuses inputs from two graphs."""
+    if other_at:
+        message = "an op combines tensors of two graphs"
+        other = Note("and this one to another", other_at)
+        repair = "build both inside the same `graph.as_default()` block"
+    else:
+        message = "a tensor or op is run in a session of another graph"
+        other = Note("this session runs another", session_at)
+        repair = (
+            f"pass the op's graph as `graph=` to the session{near(session_at, used_at)}, or build"
+            " the op inside `with` the session's `graph.as_default()`"
+        )
+    return Finding(
+        "wrong-graph",
+        ERROR,
+        message,
+        used_at,
+        "TensorFlow refuses this",
+        (Note("this belongs to one graph", created_at), other, *evidence),
+        repair,
+    )
+
+
+def graph_finalized(
+    built_at: Location | None, finalized_at: Location | None, *, evidence: Sequence[Note] = ()
+) -> Finding:
+    return Finding(
+        "graph-finalized",
+        ERROR,
+        "an op is built after the graph was finalized",
+        built_at,
+        "TensorFlow raises `RuntimeError` here",
+        (Note("this finalizes the graph", finalized_at), *evidence),
+        f"build it once, before the graph is finalized{near(finalized_at, built_at)}, and keep it;"
+        " a hook builds its ops in `begin`",
+    )
