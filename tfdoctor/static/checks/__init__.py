@@ -49,6 +49,10 @@ class Check:
         """Whether the running code is set to catch just such an error, as probes and tests are."""
         return any(names & {*errors, "*"} for each in self.m.attempts for names in each.catches)
 
+    def ask_for_second_pass(self) -> None:
+        for loop in self.m.loops:
+            loop.wants_second_pass = True
+
     def retries(self) -> list[Loop]:
         """The loops whose first pass may skip the running code, and go on to prepare for it."""
         m = self.m

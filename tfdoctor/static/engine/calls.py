@@ -47,6 +47,13 @@ class Combined(NamedTuple):
     site: Site
 
 
+class Tested(NamedTuple):
+    """Event: the program asks for the truth of a value."""
+
+    value: Value
+    site: Site
+
+
 class Call:
     __slots__ = ("args", "incomplete", "keywords", "m", "site")
 
@@ -98,6 +105,7 @@ class Call:
         plain = isinstance(callee, Unknown) and callee.plain
         if not plain and name not in _DATA_METHODS:
             if uses_ambient:
+                m.unseen_calls += 1
                 m.escape(m.ambient(), self.site)
             m.disturb(given, callee.sets)
             m.disturb([callee], callee.sets or ())

@@ -161,7 +161,7 @@ def _conditional(m: Machine, frame: Frame, node: s.Conditional) -> Value:
 def _unary(m: Machine, frame: Frame, node: s.Unary) -> Value:
     operand = evaluate(m, frame, node.operand)
     if node.operator == "not":
-        return m.boolean(-operand.truth(m))
+        return m.boolean(-m.truth_of(operand))
     return operators.binary(m, node.operator, Const(0), operand)
 
 

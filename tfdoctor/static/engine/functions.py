@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
 from tfdoctor.static.engine.budget import FruitlessCallError
-from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.effects import effects_of, words_of
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.logic import FALSE, Doubt
-from tfdoctor.static.engine.values import NONE, Block, Const, Native, Unknown, Value, foreign
+from tfdoctor.static.engine.values import (
+    NONE,
+    Block,
+    Const,
+    Native,
+    Unknown,
+    Value,
+    foreign,
+    implicit_none,
+)
 
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
@@ -93,7 +102,7 @@ class Function(Value):
         m.stack.append(frame)
         m.execute(frame, self.code.body.statements)
         m.stack.pop()
-        result = frame.result or NONE
+        result = frame.result or implicit_none(Site(frame, self.code.at))
         if m.path != FALSE and frame.result is not None:
             result = m.select(frame.returned, result, NONE)
         if frame.returned != FALSE or m.path != FALSE:

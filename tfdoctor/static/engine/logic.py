@@ -18,6 +18,7 @@ class Doubt(enum.Enum):
     """Why the truth of an atom isn't known."""
 
     DATA = "it depends on something unseen"
+    PERIODIC = "it holds on every so many passes of a loop"
     SETTING = "a command-line option keeps its default"
     ARGUMENT = "an unseen caller leaves an argument out"
     ACCIDENT = "an exception that no healthy run raises"
@@ -133,6 +134,10 @@ class Logic:
                 false.add(atom)
                 guard = low
         return false
+
+    def sometime(self, guard: Guard) -> Guard:
+        """Where a guard holds on some pass of a loop."""
+        return self._eliminate(guard, [Doubt.PERIODIC], lambda _, low, high: self.either(low, high))
 
     def possibly(self, guard: Guard, but_for: Doubt) -> Guard:
         """The values of one kind of atom for which the guard can hold at all."""

@@ -26,6 +26,14 @@ class Endless(Unknown):
     """An iterable that never ends."""
 
 
+class Counted(Unknown):
+    """A range that isn't unrolled. Where an option sets its length, `count` is the default."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__()
+        self.count = count
+
+
 def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
     source = evaluate(m, frame, node.source)
     if isinstance(source, Instance):
@@ -42,6 +50,7 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
             source.drive(m, one_pass)
             return
         items, exact = source.elements(m)
+        loop.count = len(items) if exact else source.count if isinstance(source, Counted) else None
         if len(items) > (_MAX_DATA_PASSES if exact else 1) and all(map(_is_data, items)):
             items, exact = [m.any_of(items) if len(items) <= _MAX_DATA_PASSES else Unknown()], False
         elif len(items) > _MAX_PASSES:
@@ -53,6 +62,8 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
         for element in items:
             if m.path != FALSE:
                 one_pass(element)
+        if _goes_round_again(m, loop):
+            one_pass(m.any_of(items))
 
     _run_loop(m, frame, node, passes)
 
@@ -62,12 +73,14 @@ def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
         _widen(m, frame, node.body)
         vigils = m.state(Vigils)
         vigils.answers.clear()
-        test = evaluate(m, frame, node.test).truth(m)
+        test = m.truth_of(evaluate(m, frame, node.test))
         if not m.logic.overlap(test, m.path):
             return
         is_forever = type(node.test) is s.Constant
         loop.bounded = not is_forever and -test not in vigils.answers
         _run_body(m, frame, loop, node.body)
+        if _goes_round_again(m, loop):
+            _run_body(m, frame, loop, node.body)
         if is_forever:
             _end_forever(m, frame, loop, node)
         elif m.path != FALSE and not loop.bounded:
@@ -75,6 +88,12 @@ def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
             m.rule_out(m.logic.both(m.path, again))
 
     _run_loop(m, frame, node, passes)
+
+
+def _goes_round_again(m: Machine, loop: Loop) -> bool:
+    is_nested_in_one = any(outer.is_second_pass for outer in m.loops)
+    loop.is_second_pass = loop.wants_second_pass and loop.summarized and not is_nested_in_one
+    return loop.is_second_pass and m.path != FALSE
 
 
 class Vigils:

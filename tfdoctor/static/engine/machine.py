@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfdoctor.static.engine import expressions, statements
 from tfdoctor.static.engine.budget import Budget
-from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.calls import Call, Site, Tested
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard, Logic
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -78,6 +78,7 @@ class Machine:
         self.in_thread = False
         self.passes_over: Callable[[Function, Call], bool] = lambda function, call: False
         self.has_skimmed = False
+        self.unseen_calls = 0  # of code that may reach what is ambient
         self.steps = 0
         self.reached: set[Code] = set()
         self.inner_functions: dict[Code, Value] = {}
@@ -117,9 +118,14 @@ class Machine:
         """The paths that really get to this point."""
         return self.logic.both(self.path, self.alive)
 
+    def truth_of(self, test: Value) -> Guard:
+        if not isinstance(test, (Const, Unknown)):
+            self.emit(Tested(test, self.site))
+        return test.truth(self)
+
     def decide(self, test: Value) -> Guard:
         """Where a test holds. One with a tangled history is taken as a new question."""
-        logic, holds = self.logic, test.truth(self)
+        logic, holds = self.logic, self.truth_of(test)
         if logic.height(holds) <= logic.height(self.path) + _TANGLED:
             return holds
         if not logic.overlap(holds, self.path):
@@ -157,6 +163,14 @@ class Machine:
         """Note a way out of the loops from this depth on, unless only an exception leads to it."""
         for loop in self.loops[depth:]:
             loop.bounded = loop.bounded or loop.handlers_outside == len(self.handling)
+
+    def recurs_in(self, loop: Loop) -> bool:
+        """Whether what runs now does so on every pass of a loop, or on every so many."""
+        logic = self.logic
+        going_on = logic.both(logic.both(loop.entered, -loop.broke), self.alive)
+        return logic.implies(going_on, self.path) or logic.implies(
+            going_on, logic.sometime(self.path)
+        )
 
     def repeats_since(self, time: int) -> bool:
         """Whether what runs now stands for many passes, as seen by something this old."""
@@ -327,6 +341,7 @@ class Machine:
 
     def forget_tracked(self, site: Site) -> None:
         """Any code at all may have run."""
+        self.unseen_calls += 1
         self.escape(self.tracked, site)
 
     def current(self, role: str) -> Value | None:

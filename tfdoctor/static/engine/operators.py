@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfdoctor.static.engine.calls import combine, leaves
 from tfdoctor.static.engine.containers import Dict, Seq, contents_of
-from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
+from tfdoctor.static.engine.logic import FALSE, TRUE, Doubt, Guard
 from tfdoctor.static.engine.values import (
     ABSENT,
     NONE,
@@ -57,7 +57,7 @@ def lift(m: Machine, values: Sequence[Value], action: Callable[..., Value]) -> V
             def one(option: Value) -> Value:
                 result = lift(m, [*before, option, *after], action)  # noqa: B023
                 if type(result) is Unknown and not result.marks:
-                    return shared.setdefault((result.plain, result.ending), result)  # noqa: B023
+                    return shared.setdefault((result.plain, result.ending, result.doubt), result)  # noqa: B023
                 return result
 
             return m.spread(value, one)
@@ -94,7 +94,7 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
     return (
         left.operate(m, operator, right, False)
         or right.operate(m, operator, left, True)
-        or _unknown_from(m, left, right)
+        or _unknown_from(m, left, right, doubt=Doubt.PERIODIC if operator == "%" else Doubt.DATA)
     )
 
 
@@ -112,8 +112,9 @@ def _calculate(operator: str, left: Any, right: Any) -> Value:
         return Unknown()
 
 
-def _unknown_from(m: Machine, *operands: Value) -> Unknown:
+def _unknown_from(m: Machine, *operands: Value, doubt: Doubt) -> Unknown:
     result = Unknown()
+    result.doubt = doubt
     marks: frozenset[object] = frozenset()
     for operand in leaves(operands):
         if isinstance(operand, Unknown):

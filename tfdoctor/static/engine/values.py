@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
+from tfdoctor.static.engine.logic import FALSE, TRUE, Doubt, Guard
 
 if TYPE_CHECKING:
     from tfdoctor.static.engine.calls import Call, Site
@@ -178,6 +178,8 @@ class Choice(Value):
 class Const(Value):
     """A number, a string, None, or a slice of those."""
 
+    origin: Site | None = None  # of a None that nobody wrote
+
     def __init__(self, value: Any) -> None:
         self.value = value
 
@@ -218,6 +220,7 @@ class Unknown(Value):
     """
 
     marks: frozenset[object] = frozenset()
+    doubt = Doubt.DATA  # of the tests that are made of it
     ending = ""  # of a string whose start is unknown
     receiver: Unknown | None = None  # what it is an attribute of
 
@@ -273,13 +276,13 @@ class Unknown(Value):
 
     def test(self, m: Machine, question: object) -> Guard:
         if question not in self._tests:
-            self._tests[question] = m.logic.atom()
+            self._tests[question] = m.logic.atom(self.doubt)
         return self._tests[question]
 
     def equals(self, m: Machine, other: Const) -> Guard:
         """No two different constants are equal to it on one path."""
         if other not in self._tests:
-            self._tests[other] = m.logic.both(m.logic.atom(), -self._equals_any)
+            self._tests[other] = m.logic.both(m.logic.atom(self.doubt), -self._equals_any)
             self._equals_any = m.logic.either(self._equals_any, self._tests[other])
         return self._tests[other]
 
@@ -319,6 +322,12 @@ def constant(value: Value) -> Any:
 
 def text_of(value: Value) -> str | None:
     return value.value if type(value) is Const and type(value.value) is str else None
+
+
+def implicit_none(origin: Site) -> Const:
+    none = Const(None)
+    none.origin = origin
+    return none
 
 
 def foreign(name: str = "") -> Unknown:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from tfdoctor.static.engine import operators
 from tfdoctor.static.engine.calls import Call, combine_values, leaves
@@ -11,7 +12,7 @@ from tfdoctor.static.engine.classes import Class, Descriptor, Instance, Super
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.functions import Enumerated, Function, Generator, Partial
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
-from tfdoctor.static.engine.loops import Endless
+from tfdoctor.static.engine.loops import Counted, Endless
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -28,6 +29,7 @@ from tfdoctor.static.library.strings import KnownPath
 _PYTHON2_NAMES = ("xrange", "unicode", "basestring", "long", "raw_input", "reduce", "execfile")
 NAMES = {*dir(builtins), *_PYTHON2_NAMES, "exit", "quit", "file", "display"}
 _MAX_RANGE = 3
+_MAX_COUNT = 1 << 30
 
 
 @model("builtins.print", "builtins.repr", "builtins.id", "builtins.display", "builtins.dir")
@@ -42,12 +44,20 @@ def _exit(call: Call) -> None:
 
 @model("builtins.range", "builtins.xrange")
 def _range(call: Call) -> Value:
-    bounds = [constant(argument) for argument in call.args]
-    if 0 < len(bounds) < 4 and all(type(n) is int for n in bounds) and bounds[2:] != [0]:
-        first = range(*bounds)[: _MAX_RANGE + 1]
-        if len(first) <= _MAX_RANGE:
-            return Seq(call.m, map(Const, first))
-    return Unknown()
+    usual = [_usual_number(call.m, argument) for argument in call.args]
+    if not (0 < len(usual) < 4 and all(type(n) is int for n in usual) and usual[2:] != [0]):
+        return Unknown()
+    numbers = range(*usual)[:_MAX_COUNT]
+    is_certain = all(type(argument) is Const for argument in call.args)
+    if is_certain and len(numbers) <= _MAX_RANGE:
+        return Seq(call.m, map(Const, numbers))
+    return Counted(len(numbers))
+
+
+def _usual_number(m: Machine, value: Value) -> Any:
+    """A constant, or the one constant that an option may be."""
+    known = [option.value for _, option in m.options(value) if type(option) is Const]
+    return known[0] if len(known) == 1 else None
 
 
 def _sequence(call: Call, kind: type, ordered: bool = True) -> Value:
@@ -70,7 +80,7 @@ MODELS.update(
         "builtins.reversed": lambda call: _sequence(call, list, ordered=False),
         "collections.deque": lambda call: _sequence(call, list, ordered=False),
         "builtins.iter": lambda call: call.get(0) if len(call.args) == 1 else data(call),
-        "builtins.bool": lambda call: call.m.boolean(call.get(0).truth(call.m)),
+        "builtins.bool": lambda call: call.m.boolean(call.m.truth_of(call.get(0))),
     }
 )
 

@@ -8,7 +8,7 @@ from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.values import NONE, Native, Unknown, Value, foreign
 from tfdoctor.static.library.registry import family, model
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Setter, default_graph, snapshot
-from tfdoctor.static.tensorflow.nodes import Node
+from tfdoctor.static.tensorflow.nodes import Node, built
 from tfdoctor.static.tensorflow.scopes import Scope
 from tfdoctor.static.tensorflow.sessions import (
     OTHER_GRAPH,
@@ -50,6 +50,8 @@ class Saver(Value):
 
 @model("tf.train.Saver")
 def _saver(call: Call) -> Value:
+    if not call.values():
+        built(call.m, Node(), call.site)
     return Saver(call, call.get(0, "var_list"))
 
 

@@ -39,7 +39,8 @@ class Dataset(Value):
         return Native(transform)
 
     def do_map(self, call: Call) -> Value:
-        result = trace_on(call, call.get(0, "map_func", "predicate"), Node())
+        with call.m.installed(traced=self):
+            result = trace_on(call, call.get(0, "map_func", "predicate"), Node())
         return Dataset(self.finite, self.sources, Node([self.captures, result]))
 
     do_filter = do_map

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.logic import TRUE, Guard
+from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -25,7 +25,8 @@ from tfdoctor.static.engine.values import (
     text_of,
 )
 from tfdoctor.static.library.registry import ATTRIBUTES, MODELS, External, always, model
-from tfdoctor.static.tensorflow.nodes import Node
+from tfdoctor.static.tensorflow.building import CollectionRead
+from tfdoctor.static.tensorflow.nodes import Bundle, Node
 
 GLOBAL, LOCAL, TRAINABLE, MODEL = (
     "variables",
@@ -70,8 +71,8 @@ class Resource(Node):
 
     def __init__(self, call: Call, collections: Iterable[str] = (), certain: bool = True) -> None:
         super().__init__()
-        self.site = call.site
-        self.graph = default_graph(call.m)
+        self.site: Site = call.site
+        self.graph: Graph = default_graph(call.m)
         self.exists: Guard = call.m.path
         self.collections = set(collections)
         # An uncertain one may be an older variable, met again under `reuse`.
@@ -102,7 +103,7 @@ class Members(Node):
 
     def __init__(self, m: Machine, graph: Graph, key: str, scopes: Value = NONE) -> None:
         super().__init__()
-        self.graph = graph
+        self.graph: Graph = graph
         self.key = key
         self.taken = m.now()
         self.include = _scope_list(m, scopes)
@@ -185,10 +186,13 @@ class Setter(Node):
         self, call: Call, targets: Value, initializes: bool, inputs: Iterable[Value] = ()
     ) -> None:
         super().__init__(inputs)
-        self.site = call.site
+        self.site: Site = call.site
         self.targets = snapshot(call.m, targets)
         self.initializes = initializes
-        self.graph = getattr(targets, "graph", None) or default_graph(call.m)
+        self.graph: Graph = as_graph(
+            call.m, getattr(targets, "graph", None) or default_graph(call.m)
+        )
+        self.is_firm = True
         if initializes and isinstance(targets, Members):
             self.graph.initializers.append(self)
 
@@ -210,7 +214,14 @@ class NamedTensor(Node):
 
 
 class Graph(Value):
-    def __init__(self) -> None:
+    def __init__(self, m: Machine | None = None) -> None:
+        """Without `m`, it stands in for a graph that can't be told, which may be any other."""
+        self.is_known = m is not None
+        self.exists = m.path if m else TRUE
+        self.born = m.now() if m else 0
+        self.finalized: Guard = FALSE
+        self.finalized_at: Site | None = None
+        self.unseen_calls_at_finalize = 0
         self.resources: list[Resource] = []
         self.initializers: list[Setter] = []
         self.collections: dict[object, list[Value]] = defaultdict(list)
@@ -218,28 +229,40 @@ class Graph(Value):
         self.named: dict[str, list[Node]] = defaultdict(list)  # by the last part of the name
         self.savers: list[Site] = []
         self.is_imported = False  # so it holds things that were never seen
-        self.was_extended_unseen = False
+        self.may_have_summaries = False  # that a library added
 
-    @property
-    def is_all_seen(self) -> bool:
-        return not self.is_imported and not self.was_extended_unseen
+    def is_all_seen(self, m: Machine) -> bool:
+        return not self.is_imported and not m.unseen_calls and "caller" not in m.context
+
+    def do_finalize(self, call: Call) -> None:
+        self.finalized = call.m.logic.either(self.finalized, call.m.path)
+        self.finalized_at = call.site
+        self.unseen_calls_at_finalize = call.m.unseen_calls
+
+    def do__unsafe_unfinalize(self, call: Call) -> None:
+        self.finalized = FALSE
+
+    def set_attribute(self, m: Machine, name: str, value: Value) -> None:
+        if name == "_finalized":
+            self.finalized = FALSE
 
     def find(self, name: str) -> list[Node]:
         """The nodes that a name such as `model/logits:0` may mean."""
         return self.named.get(name.partition(":")[0].rpartition("/")[2], [])
 
-    def lose(self, m: Machine, site: Site) -> None:
-        self.was_extended_unseen = True
-
     def do_as_default(self, call: Call) -> Value:
         return _Default(self, call.m)
 
     def do_get_collection(self, call: Call) -> Value:
+        call.m.emit(CollectionRead(text_of(call.get(0, "key", "name")) or "update_ops", call.site))
         return self.collection(call.m, call.get(0, "key", "name"), call.get(1, "scope"))
 
     def do_get_collection_ref(self, call: Call) -> Value:
         # The list may be edited from now on, so nothing more is claimed about what it held.
         key = text_of(call.get(0, "key", "name"))
+        call.m.unseen_calls += 1
+        call.m.emit(CollectionRead(key or "update_ops", call.site))
+        self.collections.pop(key, None)
         for resource in self.resources:
             if key in (LOCAL, GLOBAL, RUNNERS, TABLES) and key in resource.collections:
                 resource.kind = None
@@ -318,13 +341,14 @@ def as_graph(m: Machine, value: Value) -> Graph:
 def default_graph(m: Machine) -> Graph:
     graph = m.context.get("graph") or m.defaults.get("graph")
     if not isinstance(graph, Graph):
-        graph = m.defaults["graph"] = Graph()
+        graph = m.defaults["graph"] = Graph(m)
+        graph.exists, graph.born = TRUE, 0
     return graph
 
 
 @model("tf.reset_default_graph")
 def _reset(call: Call) -> None:
-    call.m.defaults["graph"] = Graph()
+    call.m.defaults["graph"] = Graph(call.m)
 
 
 @model("tf.control_dependencies")
@@ -333,7 +357,7 @@ def _control_dependencies(call: Call) -> Value:
 
     def around(body: Block) -> None:
         outer = [] if ops == NONE else [m.context.get("controls", NONE)]
-        with m.installed(controls=Node([ops, *outer])):
+        with m.installed(controls=Bundle([ops, *outer])):
             body(NONE)
 
     return Manager(around)
@@ -345,5 +369,5 @@ def _on_default_graph(method: str) -> None:
 
 for _method in ("get_collection", "get_collection_ref", "add_to_collection", "add_to_collections"):
     _on_default_graph(_method)
-MODELS["tf.Graph"] = lambda call: Graph()
+MODELS["tf.Graph"] = lambda call: Graph(call.m)
 MODELS["tf.get_default_graph"] = lambda call: default_graph(call.m)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tfdoctor.static.engine.calls import Call, leaves
 from tfdoctor.static.engine.classes import Base, Instance
 from tfdoctor.static.engine.containers import Seq
@@ -33,6 +35,25 @@ class ManagedSession(Session):
 
     handles_end_of_input = True
     custom_local_init_at: Call | None = None
+    hooks: Sequence[Value] = ()
+    _is_in_hook = False
+
+    def do_run(self, call: Call) -> Value:
+        if self._is_in_hook or "setting_up" in call.m.context:
+            return super().do_run(call)
+        context = Unknown()
+        context.known["session"] = self
+        self._tell_hooks(call, "before_run", context)
+        result = super().do_run(call)
+        self._tell_hooks(call, "after_run", context, Unknown())
+        return result
+
+    def _tell_hooks(self, call: Call, event: str, *args: Value) -> None:
+        self._is_in_hook = True
+        for hook in self.hooks:
+            if isinstance(hook, Instance) and (method := hook.kind.find(call.m, event, hook)):
+                method.call(call.passing(*args))
+        self._is_in_hook = False
 
     def enter(self, m: Machine, body: Block) -> None:
         self.use_and_close(m, body)
@@ -60,7 +81,7 @@ class Recipe(Value):
         for init_fn in m.cases(given.get(None, "init_fn")):
             if init_fn != NONE:
                 init_fn.call(call.passing(*[self] * self.init_fn_takes_scaffold, session))
-        with m.installed(graph=session.graph):
+        with m.installed(graph=session.graph, setting_up=self):
             for op in m.cases(given.get(None, "local_init_op")):
                 if op == NONE and not session.graph.collections.get("local_init_op"):
                     op = Node([initializer(call, LOCAL), tables_initializer(call)])
@@ -80,6 +101,7 @@ class Supervisor(Value):
         self.recipe = Recipe(call, init_fn_takes_scaffold=False)
         with call.m.installed(graph=self.graph):
             self._saver = Saver(call, NONE)
+        self.graph.do_finalize(call)
 
     def do_prepare_or_wait_for_session(self, call: Call) -> ManagedSession:
         session = ManagedSession(call, self.graph)
@@ -128,6 +150,7 @@ def _monitored_session(call: Call, name: str) -> Value:
     for hook in hooks:
         _notify(call, hook, "begin")
     session = ManagedSession(call, default_graph(m))
+    session.graph.do_finalize(call)
     for recipe in m.cases(call.get(recipe_at, "scaffold", "session_creator")):
         if isinstance(recipe, Recipe) or recipe == NONE:
             (recipe if isinstance(recipe, Recipe) else Recipe(call.passing())).prepare(
@@ -138,6 +161,7 @@ def _monitored_session(call: Call, name: str) -> Value:
     start_all(call, session)
     for hook in hooks:
         _notify(call, hook, "after_create_session", session, Unknown())
+    session.hooks = [hook for hook in hooks if hook != NONE]
     return session
 
 

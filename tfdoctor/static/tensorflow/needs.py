@@ -17,7 +17,15 @@ _MOST_TESTS = 8
 class Needs:
     """Each guard says on which paths of the Python program the thing is in the subgraph."""
 
-    def __init__(self, m: Machine, fetches: Iterable[Value], fed: Collection[Value] = ()) -> None:
+    def __init__(
+        self,
+        m: Machine,
+        fetches: Iterable[Value],
+        fed: Collection[Value] = (),
+        firmly: bool = False,
+    ) -> None:
+        """`firmly` leaves out what is only taken to be an input of an op that has no model."""
+        self._firmly = firmly
         self.resources: dict[Resource, Guard] = {}
         self.setters: dict[Setter, Guard] = {}
         self.parts: dict[Node, set[Node]] = {}  # of each record, the outputs that are used
@@ -66,5 +74,6 @@ class Needs:
                 self.setters[node] = guard
             elif isinstance(node, Members):
                 follow(node.certain_members(), guard)
-            follow(node.inputs, guard)
+            if node.is_firm or not self._firmly:
+                follow(node.inputs, guard)
         m.spend(len(reach) // 4)

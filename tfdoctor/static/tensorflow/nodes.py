@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from tfdoctor.static.engine.calls import Call, Site, leaves
 from tfdoctor.static.engine.containers import Dict, Seq
@@ -18,13 +19,34 @@ MAY_INITIALIZE = re.compile(
 )
 _STATIC_FACTS = {"shape", "get_shape", "set_shape", "dtype", "name", "device", "numpy"}
 _ORDER = itertools.count()
+N = TypeVar("N", bound="Node")
+
+
+class Built(NamedTuple):
+    """Event: an op is certainly added to a graph."""
+
+    node: Node
+    site: Site
+
+
+class SessionWanted(NamedTuple):
+    """Event: a call needs the default session, and none was seen."""
+
+    function: str
+    site: Site
 
 
 class Node(Value):
     """A tensor, an op, or a TensorFlow object that has no model of its own."""
 
+    site: Site | None = None  # set if it is certainly an op or a tensor
+    graph: Value | None = None  # where that can be told
+    is_tensor = False
+    is_symbolic = False  # it stems from a placeholder or a queue, so it can't be eager
+    is_firm = False  # it certainly needs all of its inputs
     trains = False
     is_state = False  # a variable, a table, a queue or an iterator
+    is_variable = False
     is_notable = False  # a run lists it among its needs
     was_run = False  # kept up for notable ones
     is_record = False  # its parts belong together: the outputs of one dequeue, read or parse
@@ -41,13 +63,16 @@ class Node(Value):
             self._parts[key] = part = Node([self])
             if self.is_record:
                 part.is_record, part.whole = True, self
+            if self.is_tensor and type(key) is Const:
+                part.site, part.graph, part.is_symbolic = self.site, self.graph, self.is_symbolic
+                part.is_tensor = part.is_firm = True
         return self._parts[key]
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "op":
             return self
         if name == "graph":
-            return m.current("graph") or foreign(name)
+            return self.graph or m.current("graph") or foreign(name)
         if name in _STATIC_FACTS:
             return self._parts.setdefault(name, Unknown(name))
         if MAY_INITIALIZE.search(name):
@@ -64,17 +89,20 @@ class Node(Value):
         call.m.escape(call.values(), call.site)
         return make_op(call.m, [self, *call.values()])
 
-    def do_eval(self, call: Call) -> Value:
+    def do_eval(self, call: Call, function: str = "eval") -> Value:
         m = call.m
 
         def run_in(session: Value) -> Value:
             if session == NONE:
+                if self.site and not m.current("session"):
+                    m.emit(SessionWanted(function, call.site))
                 session = m.current("session") or foreign()
             return session.attribute(m, "run").call(call.passing(self, call.get(0, "feed_dict")))
 
         return m.spread(call.get(1, "session"), run_in)
 
-    do_run = do_eval
+    def do_run(self, call: Call) -> Value:
+        return self.do_eval(call, "run")
 
     def truth(self, m: Machine) -> Guard:
         return self._parts.setdefault(bool, Unknown()).truth(m)
@@ -92,15 +120,24 @@ class Node(Value):
         return [self.part(Const(index)) for index in range(count)]
 
     def operate(self, m: Machine, operator: str, other: Value, reflected: bool) -> Value | None:
-        return make_op(m, [self, other], operator)
+        result = make_op(m, [self, other], operator)
+        # A record may be a list of tensors, and these would join or repeat it.
+        is_list = self.is_record and operator in ("+", "*")
+        if (self.is_tensor or self.is_variable) and not is_list and not isinstance(other, Dict):
+            built(m, result, m.site, is_tensor=True)
+        return result
 
     def absorb(self, m: Machine, others: Choice) -> Value | None:
         return Node([others]) if type(self) is Node else None
 
     def derive(self, call: Call, callee: Value) -> Value:
-        if graph := call.m.current("graph"):
-            graph.lose(call.m, call.site)
         return Derived(getattr(callee, "name", ""), Node([callee, *call.values()]))
+
+
+class Bundle(Node):
+    """Several nodes that go together, as in a list."""
+
+    is_firm = True
 
 
 class Derived(Unknown):
@@ -155,7 +192,7 @@ def _bundle(value: Value) -> Node | None:
         inner = [leaf for leaf in leaves([value]) if isinstance(leaf, (Node, Derived))]
         # Within one more choice the guards are dropped, which also ends any cycle.
         nested = any(isinstance(item, (Seq, Dict)) for item in value.held())
-        return Node(inner if nested else value.held()) if inner else None
+        return Bundle(inner if nested else value.held()) if inner else None
     return None
 
 
@@ -164,6 +201,20 @@ def make_op(m: Machine, inputs: Iterable[Value], op: str = "") -> Node:
     if "branch" in m.context:  # it may never run, so the state that it reads isn't needed
         inputs = [value for value in inputs if not any(map(_is_state, leaves([value])))]
     return Node([*inputs, controls] if controls else inputs, op)
+
+
+def built(m: Machine, node: N, site: Site, *, is_tensor: bool = False) -> N:
+    """Say that a node is certainly an op. It joins the graph of its inputs, as in TensorFlow."""
+    node.site, node.is_tensor, node.is_firm = site, is_tensor, True
+    inputs = [each for each in node.inputs if not isinstance(each, Bundle)]
+    for each in inputs:
+        if isinstance(each, Node):
+            node.graph = node.graph or each.graph
+            node.is_symbolic = node.is_symbolic or each.is_symbolic
+    if node.graph is None and not inputs:
+        node.graph = m.current("graph")
+    m.emit(Built(node, site))
+    return node
 
 
 def _is_state(value: Value) -> bool:

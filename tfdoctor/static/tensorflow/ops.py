@@ -9,18 +9,44 @@ from tfdoctor.static.engine.calls import Call, leaves
 from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.functions import Function, Partial
-from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, foreign, text_of
+from tfdoctor.static.engine.values import (
+    NONE,
+    Const,
+    Unknown,
+    Value,
+    foreign,
+    implicit_none,
+    text_of,
+)
 from tfdoctor.static.library.builtin_functions import inspect_only
-from tfdoctor.static.library.registry import MODELS, data, family, model
+from tfdoctor.static.library.registry import data, family, model
+from tfdoctor.static.tensorflow.building import Placeholder, makes_a_tensor
 from tfdoctor.static.tensorflow.graphs import Members, Resource, Setter, default_graph
-from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, make_op, record
+from tfdoctor.static.tensorflow.nodes import (
+    MAY_INITIALIZE,
+    Bundle,
+    Derived,
+    Node,
+    built,
+    make_op,
+    record,
+)
 
+_MAY_ADD_SUMMARIES = re.compile(r"summar|slim|contrib|nets")
+_UNTOLD = Node()  # an argument that may be a tensor, of any graph
 _VALUE_INITIALIZER = re.compile(r"_initializer(_conv2d)?$|\.initializers\.")
 
 
-def _named(call: Call, node: Node) -> Node:
+def _finished(call: Call, node: Node) -> Node:
+    graph = default_graph(call.m)
+    if makes_a_tensor(node.op):
+        if any(isinstance(value, Unknown) and not value.plain for value in leaves(call.values())):
+            node.inputs.append(_UNTOLD)
+        built(call.m, node, call.site, is_tensor=True)
+    elif _MAY_ADD_SUMMARIES.search(node.op):
+        graph.may_have_summaries = True
     if name := text_of(call.get(2 if node.op == "tf.placeholder" else None, "name")):
-        default_graph(call.m).named[name.rpartition("/")[2]].append(node)
+        graph.named[name.rpartition("/")[2]].append(node)
     return node
 
 
@@ -30,7 +56,7 @@ def _any_op(call: Call, name: str) -> Value:
         call.unseen(foreign())
         return foreign(name.rpartition(".")[2])
     call.m.escape(call.values(), call.site)
-    node = _named(call, make_op(call.m, call.values(), name))
+    node = _finished(call, make_op(call.m, call.values(), name))
     return record(node) if "parse_" in name or name.endswith("decode_csv") else node
 
 
@@ -67,13 +93,30 @@ def _framework(call: Call, name: str) -> Value:
 
 
 @family(
-    r"tf\.(shape(_n)?|size|rank|(zeros|ones)_like|is_variable_initialized|placeholder|constant"
+    r"tf\.(shape(_n)?|size|rank|(zeros|ones)_like|is_variable_initialized|constant"
     r"|(report_uninitialized_variables|assert_variables_initialized))"
 )
 def _needs_no_value(call: Call, name: str) -> Value:
     # A shape that is known in advance is folded away. A file list has no such shape.
     lists = [v for v in call.args if getattr(v, "kind", None) is Kind.FILE_LIST]
-    return _named(call, Node([] if "initialized" in name else lists, name))
+    node = _finished(call, Node([] if "initialized" in name else lists, name))
+    if name != "tf.constant":
+        node.graph = getattr(call.get(0), "graph", None)
+    return node
+
+
+@model("tf.placeholder")
+def _placeholder(call: Call) -> Value:
+    placeholder = Placeholder(op="tf.placeholder")
+    placeholder.name = text_of(call.get(2, "name"))
+    return _finished(call, placeholder)
+
+
+@model("tf.placeholder_with_default")
+def _placeholder_with_default(call: Call) -> Value:
+    node = _finished(call, make_op(call.m, call.values(), "tf.placeholder_with_default"))
+    node.is_symbolic = True
+    return node
 
 
 @model("tf.slim.clip_gradient_norms", "tf.slim.multiply_gradients")
@@ -104,7 +147,7 @@ def _group(call: Call) -> Value:
         unseen and all(isinstance(part, (Unknown, Setter)) for part in parts)
     ):
         inputs.append(Setter(call, foreign(), initializes=False))
-    return make_op(call.m, inputs)
+    return built(call.m, make_op(call.m, inputs), call.site)
 
 
 def trace(call: Call, function: Value, *args: Value) -> Value:
@@ -146,9 +189,11 @@ def _repeat(call: Call) -> Value:
 
 
 def _collected(call: Call, key: str, name: str) -> Value:
-    node = make_op(call.m, call.values(), name)
+    node = _finished(call, make_op(call.m, call.values(), name))
     if "collections" not in call.keywords and "loss_collection" not in call.keywords:
         default_graph(call.m).collect(call.m, Const(key), node)
+    else:
+        default_graph(call.m).may_have_summaries = True
     return node
 
 
@@ -164,19 +209,24 @@ def _loss(call: Call, name: str) -> Value:
 
 @model("tf.summary.merge_all", "tf.merge_all_summaries")
 def _merge_all(call: Call) -> Value:
-    key, scope = call.get(0, "key", default=Const("summaries")), call.get(1, "scope")
-    return Node([default_graph(call.m).collection(call.m, key)] if scope == NONE else [])
+    m, graph = call.m, default_graph(call.m)
+    if call.values():
+        return Node()
+    has_queues = any(resource.kind is None for resource in graph.resources)  # they add summaries
+    may_have_any = graph.collections["summaries"] or graph.may_have_summaries or has_queues
+    if not may_have_any and graph.is_all_seen(m):
+        return implicit_none(call.site)
+    merged = Node([graph.collection(m, Const("summaries"))], "tf.summary.merge_all")
+    merged.is_notable, merged.graph = True, graph
+    return built(m, merged, call.site)
 
 
 @model("tf.losses.get_total_loss", "tf.slim.get_total_loss")
 def _total_loss(call: Call) -> Value:
-    return Node([default_graph(call.m).collection(call.m, Const("losses"))])
+    return Bundle([default_graph(call.m).collection(call.m, Const("losses"))])
 
 
 @model("tf.import_graph_def")
 def _import_graph(call: Call) -> Value:
     default_graph(call.m).is_imported = True
     return Derived("", Node([call.get(1, "input_map")]))
-
-
-MODELS["tf.function"] = lambda call: call.get(0, "func", default=foreign())

@@ -6,10 +6,10 @@ from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.engine.values import NONE, Native, Value, foreign
+from tfdoctor.static.engine.values import NONE, Const, Native, Value, foreign
 from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import GLOBAL, TRAINABLE, default_graph
-from tfdoctor.static.tensorflow.nodes import Node, make_op
+from tfdoctor.static.tensorflow.nodes import Bundle, Node, built, make_op
 from tfdoctor.static.tensorflow.scopes import Scope, current_scope
 from tfdoctor.static.tensorflow.variables import Variables, make_variable
 
@@ -45,8 +45,8 @@ class Optimizer(SlotMaker):
                 make_variable(call, Kind.GLOBAL, named, TRAINABLE, certain=False, what="the model")
             )
         step = self.step(call, inputs)
-        step.trains = True
-        return step
+        step.trains = step.is_notable = True
+        return built(call.m, step, call.site)
 
     do_apply_gradients = do_minimize
 
@@ -73,7 +73,14 @@ def _optimizer(call: Call, name: str) -> Value:
 @model("tf.slim.create_train_op", "tf.slim.optimize_loss")
 def _train_op(call: Call) -> Value:
     optimizer = next((v for v in call.values() if isinstance(v, Optimizer)), Optimizer(""))
-    return optimizer.do_minimize(call.passing(call.get(0, "total_loss", "loss"), NONE))
+    m, graph = call.m, default_graph(call.m)
+    graph.may_have_summaries = True
+    updates = call.get(None, "update_ops", default=graph.collection(m, Const("update_ops")))
+    if updates == NONE:
+        updates = graph.collection(m, Const("update_ops"))
+    return optimizer.do_minimize(
+        call.passing(Bundle([call.get(0, "total_loss", "loss"), updates]), NONE)
+    )
 
 
 MODELS["tf.train.ExponentialMovingAverage"] = lambda call: MovingAverage("the moving average")

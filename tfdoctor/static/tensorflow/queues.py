@@ -14,7 +14,7 @@ from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.library.settings import Required
 from tfdoctor.static.tensorflow.graphs import MEMBER_TYPES, RUNNERS, Members, Resource
 from tfdoctor.static.tensorflow.needs import Needs
-from tfdoctor.static.tensorflow.nodes import Node, make_op, record
+from tfdoctor.static.tensorflow.nodes import Node, built, make_op, record
 from tfdoctor.static.tensorflow.scopes import Scope
 from tfdoctor.static.tensorflow.variables import make_variable
 
@@ -32,7 +32,10 @@ class Source(Resource):
     may_end = False  # it can't be told
 
     def take(self, call: Call, *also: Value) -> Node:
-        return record(make_op(call.m, [self, *also]))
+        taken = record(make_op(call.m, [self, *also]))
+        taken.is_symbolic = isinstance(self, Queue)
+        built(call.m, taken, call.site, is_tensor=True).is_firm = False
+        return taken
 
 
 class Queue(Source):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.functions import Partial, Wrapper
+from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.functions import Wrapper
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import (
@@ -83,25 +84,46 @@ def _name_scope(call: Call) -> Value:
     return _entering(call.m, name_scope=Unknown())
 
 
+class ArgScope(Value):
+    """Keywords that slim passes to some layers."""
+
+    def __init__(self, outer: Value | None, layers: Value, keywords: dict[str, Value]) -> None:
+        self.outer = outer
+        self.layers = layers  # a list of them, or another scope to take over
+        self.keywords = keywords
+
+    def arguments(self, layer: str | None) -> dict[str, Value]:
+        """For a library layer, or for any. The key "*" says that there may be others."""
+        if not isinstance(self.layers, Seq):
+            other = self.layers
+            return other.arguments(layer) if isinstance(other, ArgScope) else {"*": foreign()}
+        found = self.outer.arguments(layer) if isinstance(self.outer, ArgScope) else {}
+        if layer is None or layer in (getattr(each, "canonical", "") for each in self.layers.items):
+            found.update(self.keywords)
+        return found
+
+
 @model("tf.slim.arg_scope")
 def _arg_scope(call: Call) -> Value:
     m = call.m
-    roles: dict[str, Value] = {
-        "arg_scope": Partial(m.context.get("arg_scope", NONE), call.args, **call.keywords)
-    }
+    roles: dict[str, Value] = {}
     if "reuse" in call.keywords and asks_reuse(call):
         roles["scope"] = current_scope(m).child(Const(""), True)
-    return _entering(m, **roles)
+
+    def around(body: Block) -> None:
+        scope = ArgScope(
+            m.context.get("arg_scope"), call.get(0, "list_ops_or_scope"), call.keywords
+        )
+        with m.installed(arg_scope=scope, **roles):
+            body(scope)
+
+    return Manager(around)
 
 
-def scoped_arguments(m: Machine) -> set[str]:
-    """The keywords that the enclosing `arg_scope` blocks may pass to a layer."""
-    names: set[str] = set()
+def scoped_arguments(m: Machine, layer: str | None = None) -> dict[str, Value]:
     scope = m.context.get("arg_scope")
-    while isinstance(scope, Partial):
-        names.update(scope.keywords)
-        scope = scope.function
-    return names
+    found = scope.arguments(layer) if isinstance(scope, ArgScope) else {}
+    return {"*": foreign(), **found} if "caller" in m.context else found
 
 
 @model("tf.slim.add_arg_scope")

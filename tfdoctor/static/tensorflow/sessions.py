@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from tfdoctor.source.lowering import text
@@ -36,7 +36,7 @@ from tfdoctor.static.tensorflow.graphs import (
     default_graph,
 )
 from tfdoctor.static.tensorflow.needs import Needs
-from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node
+from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, SessionWanted
 from tfdoctor.static.tensorflow.queues import Source, upstream
 
 OTHER_GRAPH = "it is set up from what seems to be another graph"
@@ -74,6 +74,7 @@ class Ran(NamedTuple):
     site: Site
     fetches: Value
     feeds: Value
+    fed: set[Value] | None  # the fed nodes, if all can be told
 
 
 class Fetch:
@@ -85,6 +86,21 @@ class Fetch:
         self.provisions_before = len(ran.session.provisions)
         self.guard = m.path
         self.time = m.now()
+
+
+class Fetched(Unknown):
+    """What a run returned for one fetch."""
+
+    def __init__(self, m: Machine, site: Site, marks: frozenset[object]) -> None:
+        super().__init__()
+        self.site = site
+        self.marks = marks
+        self.loop = m.loops[-1] if m.loops else None
+        self.recurs = bool(self.loop and m.recurs_in(self.loop))
+
+    @property
+    def is_blank(self) -> bool:
+        return False
 
 
 class Session(Value):
@@ -100,6 +116,7 @@ class Session(Value):
         self.lost: Guard = FALSE  # where unseen code may have done anything with it
         self.lost_at: Site | None = None
         self.lost_because = ""
+        self._displaced: Value | None = None  # the default session before it
         self.saves = False
         self.trained: set[Resource] = set()
         self.closed: Guard = FALSE
@@ -147,7 +164,7 @@ class Session(Value):
     def do_run(self, call: Call) -> Value:
         m, fetches, feeds = call.m, call.get(0, "fetches"), call.get(1, "feed_dict")
         keys = _fed_keys(m, feeds, self.graph)
-        fetched = list(_fetched(fetches))
+        fetched = list(fetched_values(fetches))
         if any(_may_initialize(call, value, bool(keys)) for value in fetched):
             self.may_be_initialized(
                 m, call.site, m.path, "it runs an op that may be an initializer"
@@ -174,7 +191,8 @@ class Session(Value):
         for node in needs.notable:
             node.was_run = True
         combine_values(m, [feeds], call.site)
-        ran = Ran(self, needs, sources, call.site, fetches, feeds)
+        all_told = cut_is_known and all(getattr(key, "site", None) for key in keys)
+        ran = Ran(self, needs, sources, call.site, fetches, feeds, keys if all_told else None)
         if not cut_is_known or any(isinstance(value, Unknown) for value in fetched):
             _expect_end_of_input(m, Doubt.POSSIBLE)
         for source, guard in sources.items():
@@ -186,7 +204,8 @@ class Session(Value):
         m.budget.note_progress()
         if needs.trains:
             self.trained.update(needs.resources)
-        return _results(m, fetches, frozenset([Fetch(m, ran)] if needs.parts else []))
+        marks = frozenset([Fetch(m, ran)] if needs.parts else [])
+        return _results(m, fetches, lambda: Fetched(m, call.site, marks))
 
     def _walk(self, m: Machine, fetches: Value, fed: set[Value]) -> Needs:
         if not isinstance(fetches, Node):
@@ -200,8 +219,13 @@ class Session(Value):
         self.close(call.m, call.site)
 
     def close(self, m: Machine, site: Site) -> None:
+        if m.in_thread:  # there is no telling when
+            self.lose(m, site)
+            return
         self.closed = m.logic.either(self.closed, m.path)
         self.closed_at = site
+        if m.defaults.get("session") is self:
+            m.defaults["session"] = self._displaced or foreign()
 
     def do_as_default(self, call: Call) -> Value:
         def around(body: Block) -> None:
@@ -215,6 +239,7 @@ class Session(Value):
         return self
 
     def install(self, m: Machine) -> None:
+        self._displaced = m.defaults.get("session")
         m.defaults["session"] = m.select(m.path, self, m.defaults.get("session") or foreign())
         m.defaults["graph"] = self.graph
 
@@ -263,14 +288,14 @@ def _reads_its_target(m: Machine, setter: Setter, needs: Needs, fed: set[Value])
     return target in needs.resources and target in Needs(m, setter.inputs, fed).resources
 
 
-def _fetched(fetches: Value) -> Iterator[Value]:
+def fetched_values(fetches: Value, through_choices: bool = True) -> Iterator[Value]:
     """The values in a nest of fetches. The keys of its dicts are mere labels."""
     pending, seen = [fetches], set()
     while pending:
         value = pending.pop()
         if not isinstance(value, (Seq, Dict, Choice)):
             yield value
-        elif id(value) not in seen:
+        elif id(value) not in seen and (through_choices or type(value) is not Choice):
             seen.add(id(value))
             pending += value.entries.values() if isinstance(value, Dict) else value.held()
 
@@ -301,24 +326,20 @@ def _may_initialize(call: Call, fetch: Value, has_feeds: bool) -> bool:
     return not (isinstance(fetch, Derived) and is_step)
 
 
-def _results(m: Machine, fetches: Value, marks: frozenset[object]) -> Value:
+def _results(m: Machine, fetches: Value, result: Callable[[], Value]) -> Value:
     if isinstance(fetches, Seq):
         results = Seq(
-            m, [_results(m, f, marks) for f in fetches.items], fetches.exact, fetches.kind
+            m, [_results(m, f, result) for f in fetches.items], fetches.exact, fetches.kind
         )
         results.fields = fetches.fields
         return results
     if isinstance(fetches, Dict):
         table = Dict(m)
-        table.entries = {key: _results(m, f, marks) for key, f in fetches.entries.items()}
+        table.entries = {key: _results(m, f, result) for key, f in fetches.entries.items()}
         return table
     if type(fetches) is Choice and any(not isinstance(f, Node) for _, f in fetches.options):
-        return m.choose((guard, _results(m, f, marks)) for guard, f in m.options(fetches))
-    if fetches is ABSENT:
-        return ABSENT
-    result = Unknown()
-    result.marks = marks
-    return result
+        return m.choose((guard, _results(m, f, result)) for guard, f in m.options(fetches))
+    return ABSENT if fetches is ABSENT else result()
 
 
 def graph_argument(call: Call, position: int | None) -> Graph:
@@ -348,9 +369,11 @@ def _debug_wrapper(call: Call, name: str) -> Value:
     return call.get(0, "sess")
 
 
-def session_argument(call: Call, position: int) -> Iterable[Value]:
+def session_argument(call: Call, position: int, function: str = "") -> Iterable[Value]:
     """Each session that may be meant, with the path narrowed to it."""
     for given in call.m.cases(call.get(position, "sess", "session")):
+        if given == NONE and function and not call.m.current("session"):
+            call.m.emit(SessionWanted(function, call.site))
         yield from call.m.cases((call.m.current("session") or given) if given == NONE else given)
 
 

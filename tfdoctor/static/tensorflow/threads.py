@@ -155,7 +155,7 @@ def _start_queue_runners(call: Call) -> Value:
         start_all(call, session, coordinator, now)
         if call.get(4, "collection") in (NONE, Const(RUNNERS))
         else start(call, session, foreign(), coordinator, now)
-        for session in session_argument(call, 0)
+        for session in session_argument(call, 0, "start_queue_runners")
     ]
     return call.m.any_of(threads)
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NO, NONE, Const, Unknown, Value, foreign, text_of
 from tfdoctor.static.library.registry import MODELS, External, family, model
+from tfdoctor.static.tensorflow.building import NormBuilt, Update, makes_a_tensor, when_updates
 from tfdoctor.static.tensorflow.graphs import (
     GLOBAL,
     LOCAL,
@@ -20,8 +22,8 @@ from tfdoctor.static.tensorflow.graphs import (
     Setter,
     default_graph,
 )
-from tfdoctor.static.tensorflow.nodes import Node, make_op
-from tfdoctor.static.tensorflow.scopes import Scope, asks_reuse, current_scope
+from tfdoctor.static.tensorflow.nodes import Node, built, make_op
+from tfdoctor.static.tensorflow.scopes import Scope, asks_reuse, current_scope, scoped_arguments
 
 
 class Assignable(Node):
@@ -36,7 +38,7 @@ class Assignable(Node):
         return self
 
     def do_assign(self, call: Call) -> Value:
-        return Setter(call, self, False, [call.get(0, "value")])
+        return built(call.m, Setter(call, self, False, [call.get(0, "value")]), call.site)
 
     def do_load(self, call: Call) -> None:
         Setter(call, self, False).do_run(call.passing(NONE, call.get(1, "session")))
@@ -47,6 +49,8 @@ class Assignable(Node):
 
 class Variable(Assignable, Resource):
     """One variable, or all those of one layer."""
+
+    is_variable = True
 
 
 class Variables(Assignable, Members):
@@ -106,7 +110,7 @@ def _variable(call: Call) -> Value:
     variable = _declared(call, named, call.get(2, "collections"), call.get(1, "trainable"))
     if isinstance(initial_value := call.get(0, "initial_value"), Node) and initial_value.inputs:
         variable.initial_value = initial_value
-    return variable
+    return built(call.m, variable, call.site)
 
 
 def _shared(call: Call, collections: Value) -> Value:
@@ -142,7 +146,7 @@ def _global_step(call: Call, name: str) -> Value:
         if name.endswith(".get_global_step"):
             return Unknown()
         singletons["global_step"] = make_variable(
-            call, Kind.GLOBAL, Scope("global_step"), certain=graph.is_all_seen
+            call, Kind.GLOBAL, Scope("global_step"), certain=graph.is_all_seen(call.m)
         )
     return singletons["global_step"]
 
@@ -164,6 +168,7 @@ def _metric(call: Call, name: str) -> Value:
     for role, op in (("metrics_collections", value), ("updates_collections", update)):
         if role in call.keywords:
             default_graph(call.m).collect(call.m, call.keywords[role], op)
+    built(call.m, update, call.site, is_tensor=True)
     return Seq(call.m, [value, update], kind=tuple)
 
 
@@ -186,7 +191,30 @@ def _layer(call: Call, name: str) -> Value:
     certain = not named.may_reuse and not name.endswith("rnn")  # a cell may be built already
     keys = [TRAINABLE, MODEL] if name.startswith(("tf.slim", "tf.nets")) else [TRAINABLE]
     weights = make_variable(call, Kind.GLOBAL, named, *keys, certain=certain, what="the layer")
-    return make_op(call.m, [weights, *call.values()], name)
+    output = make_op(call.m, [weights, *call.values()], name)
+    if makes_a_tensor(name):
+        built(call.m, output, call.site, is_tensor=True)
+        _add_update(call, name, output)
+    return output
+
+
+def _add_update(call: Call, layer: str, output: Node) -> None:
+    m, is_slim = call.m, layer.startswith("tf.slim")
+    scoped = scoped_arguments(m, layer) if is_slim else {}
+    norm = call
+    if "batch_norm" not in layer:
+        normalizer = {**scoped, **call.keywords}.get("normalizer_fn")
+        parameters = {**scoped, **call.keywords}.get("normalizer_params", Dict(m))
+        if getattr(normalizer, "canonical", "") != "tf.slim.batch_norm" or "*" in scoped:
+            return
+        if not isinstance(parameters, Dict) or parameters.is_open:
+            return
+        norm = call.passing(**{text_of(key) or "*": value for key, value in parameters.pairs(m)})
+        scoped = scoped_arguments(m, "tf.slim.batch_norm")
+    if (exists := when_updates(m, norm, is_slim, scoped)) != FALSE:
+        update, output.is_notable = Update(call.site, exists), True
+        default_graph(m).collect(m, Const("update_ops"), update)
+        m.emit(NormBuilt(output, update))
 
 
 @family(r"tf\.(keras\.)?layers\.(Dense|(Separable)?Conv\w+|Embedding|BatchNorm\w+|LSTM|GRU)")
@@ -229,7 +257,7 @@ def _some_variables(call: Call, name: str) -> Value:
 
 
 def initializer(call: Call, key: str) -> Setter:
-    return Setter(call, _members(call, key), initializes=True)
+    return built(call.m, Setter(call, _members(call, key), initializes=True), call.site)
 
 
 @model("tf.global_variables_initializer", "tf.initialize_all_variables")
@@ -251,4 +279,4 @@ def _subset_initializer(call: Call) -> Value:
 
 @model("tf.assign")
 def _assign(call: Call) -> Value:
-    return Setter(call, call.get(0, "ref"), False, [call.get(1, "value")])
+    return built(call.m, Setter(call, call.get(0, "ref"), False, [call.get(1, "value")]), call.site)

@@ -1,0 +1,89 @@
+"""Which calls certainly add an op to a graph, and the event of that."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from tfdoctor.static.engine.calls import Call, Site
+from tfdoctor.static.engine.logic import FALSE, Guard
+from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.engine.values import NO, NONE, YES, Const, Value, text_of
+from tfdoctor.static.tensorflow.nodes import Node
+
+# Each returns one tensor, which needs all the tensors that it was given.
+_TENSOR_FUNCTIONS = re.compile(
+    r"tf\.(math\.|linalg\.|random\.|strings\.|dtypes\.)?"
+    r"(reduce_\w+|random_(normal|uniform|shuffle|crop)|(truncated_)?normal|uniform|multinomial"
+    r"|add(_n)?|subtract|multiply|div(ide)?|truediv|floordiv|mod|negative|abs|sign|pow|square"
+    r"|r?sqrt|exp|log(1p)?|sin|cos|tanh|sigmoid|round|floor|ceil|maximum|minimum|arg_?(max|min)"
+    r"|squared_difference|matmul|tensordot|einsum|norm|cumsum|(not_)?equal|(less|greater)(_equal)?"
+    r"|logical_\w+|is_(nan|inf|finite)|cast|to_(float|double|int32|int64)|reshape|transpose|squeeze"
+    r"|expand_dims|concat|stack|tile|pad|(strided_)?slice|gather(_nd)?|boolean_mask|where|one_hot"
+    r"|identity|stop_gradient|clip_by_(value|norm)|constant|zeros|ones|fill|range|eye|reverse"
+    r"|(zeros|ones)_like|shape|size|rank|assign_(add|sub)|scatter_\w+|count_nonzero|confusion_matrix"
+    r"|read_file|decode_raw|placeholder(_with_default)?)"
+    r"|tf\.nn\.(relu6?|leaky_relu|elu|selu|tanh|sigmoid|softplus|(log_)?softmax|dropout|bias_add"
+    r"|conv\dd(_transpose)?|(max|avg)_pool|lrn|l2_\w+|in_top_k|embedding_lookup|xw_plus_b"
+    r"|batch_normalization|\w+_with_logits(_v2)?)"
+    r"|tf\.image\.(decode_\w+|encode_\w+|resize\w*|random_\w+|flip_\w+|convert_image_dtype"
+    r"|per_image_standardization|rgb_to_\w+|crop_to_bounding_box|central_crop)|tf\.io\.read_file"
+    r"|tf\.(layers|slim)\.(dense|fully_connected|conv\dd(_transpose)?|batch_norm\w*|dropout|flatten"
+    r"|(max|avg|average)_pool(ing)?\dd)|tf\.losses\.(?!get_|add_)[a-z_]+"
+    r"|tf\.summary\.(scalar|histogram|image|merge(_all)?)"
+)
+
+
+@cache
+def makes_a_tensor(function: str) -> bool:
+    return bool(_TENSOR_FUNCTIONS.fullmatch(function))
+
+
+class Placeholder(Node):
+    is_notable = is_symbolic = True
+    name: str | None = None
+
+
+class Update(Node):
+    """What keeps the moving averages of one batch-norm layer up to date."""
+
+    is_notable = True
+
+    def __init__(self, site: Site, exists: Guard) -> None:
+        super().__init__()
+        self.layer_site = site
+        self.exists = exists
+
+
+class NormBuilt(NamedTuple):
+    """Event: a batch-norm layer in training mode leaves its update in `UPDATE_OPS`."""
+
+    output: Node
+    update: Update
+
+
+class CollectionRead(NamedTuple):
+    key: str
+    site: Site
+
+
+def when_updates(m: Machine, call: Call, is_slim: bool, scoped: dict[str, Value]) -> Guard:
+    """Where a batch-norm layer has updates that matter, and that only the collection holds."""
+    keywords = {**scoped, **call.keywords}
+    if call.incomplete or len(call.args) > 1 or "*" in keywords:
+        return FALSE
+    if (
+        is_slim
+        and text_of(keywords.get("updates_collections", Const("update_ops"))) != "update_ops"
+    ):
+        return FALSE
+    training = keywords.get("is_training" if is_slim else "training", NO)
+    # A layer that is written to be always in training mode never reads its averages.
+    if re.search(rb"training *= *True", call.site.node.text or b""):
+        return FALSE
+    guard = FALSE
+    for where, option in m.options(training):
+        if option == YES or isinstance(option, Node):
+            guard = m.logic.either(guard, where)
+    return FALSE if keywords.get("trainable", NONE) == Const(False) else m.logic.both(guard, m.path)
