@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.building import ops_in_loop
 from tfdoctor.static.checks import Check
-from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.engine.calls import Site, Tested
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import beside, reached_from
@@ -26,6 +26,12 @@ class OpsInLoop(Check):
         self._repeated: dict[Loop, tuple[Site, Node]] = {}
         self.m.listen(Built, self._on_built)
         self.m.listen(Ran, self._ran)
+        self.m.listen(Tested, self._tested)
+
+    def _tested(self, event: Tested) -> None:
+        """A test of a tensor raises, so there is no second pass."""
+        if isinstance(event.value, Node) and event.value.is_tensor:
+            self._built.clear()
 
     def _on_built(self, event: Built) -> None:
         m, (node, site) = self.m, event
