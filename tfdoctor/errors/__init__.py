@@ -9,10 +9,12 @@ from tfdoctor.errors.literals import may_match
 from tfdoctor.errors.messages import (
     NODE,
     Symptom,
+    building,
     checkpoints,
     devices,
     files,
     input_data,
+    sessions,
     state,
     threads,
 )
@@ -22,7 +24,7 @@ __all__ = ["Reading", "Symptom", "read"]
 # The first row that matches wins, so causes come before the errors that they trigger.
 MESSAGES: list[tuple[Symptom, str]] = [
     row
-    for table in (devices, state, checkpoints, files, input_data, threads)
+    for table in (devices, state, checkpoints, files, sessions, building, input_data, threads)
     for row in table.MESSAGES
 ]
 
