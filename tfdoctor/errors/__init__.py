@@ -13,6 +13,7 @@ from tfdoctor.errors.messages import (
     checkpoints,
     devices,
     files,
+    functions,
     input_data,
     sessions,
     state,
@@ -24,7 +25,17 @@ __all__ = ["Reading", "Symptom", "read"]
 # The first row that matches wins, so causes come before the errors that they trigger.
 MESSAGES: list[tuple[Symptom, str]] = [
     row
-    for table in (devices, state, checkpoints, files, sessions, building, input_data, threads)
+    for table in (
+        devices,
+        state,
+        checkpoints,
+        files,
+        sessions,
+        functions,
+        building,
+        input_data,
+        threads,
+    )
     for row in table.MESSAGES
 ]
 
