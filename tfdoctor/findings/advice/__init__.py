@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tfdoctor.findings import Location
+from tfdoctor.findings import Location, Note
 
 
 class Spelling(NamedTuple):
@@ -23,3 +23,8 @@ def before(place: Location | None, seen_from: Location | None) -> str:
 
 def near(place: Location | None, seen_from: Location | None) -> str:
     return f" at {place.seen_from(seen_from)}" if place else ""
+
+
+def pointing(message: str, place: Location | None) -> tuple[Note, ...]:
+    """A note that makes sense only beside its line, so none if the line is unknown."""
+    return (Note(message, place),) if place else ()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, Finding, Location, Note
-from tfdoctor.findings.advice import near
+from tfdoctor.findings.advice import near, pointing
 
 
 def unfed_placeholder(
@@ -14,17 +16,24 @@ def unfed_placeholder(
     created_at: Location | None,
     *,
     merged_at: Location | None = None,
+    is_earlier_model: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`merged_at` is a `merge_all`, if only its summaries need the placeholder."""
     subject = f"the placeholder `{name}`" if name else "a placeholder"
-    notes = [Note("this creates the placeholder", created_at)]
+    notes = [*pointing("this creates the placeholder", created_at)]
     repair = f"give {f'`{name}`' if name else 'it'} a value in this run's `feed_dict`"
     if merged_at:
         notes.append(
             Note("`merge_all` takes in every summary, and one of them needs it", merged_at)
         )
         repair = f"use `summary.merge` on just the summaries that this run feeds, or {repair}"
+    if is_earlier_model:
+        notes.append(Note("that line ran more than once, and this is an earlier model's copy"))
+        repair = (
+            "build each model in a `Graph` of its own, or use `summary.merge` on just this"
+            " model's summaries"
+        )
     return Finding(
         "unfed-placeholder",
         ERROR,
@@ -37,7 +46,11 @@ def unfed_placeholder(
 
 
 def tensor_as_feed(
-    run_at: Location | None, created_at: Location | None, *, evidence: Sequence[Note] = ()
+    run_at: Location | None,
+    created_at: Location | None,
+    *,
+    is_eager: bool = False,
+    evidence: Sequence[Note] = (),
 ) -> Finding:
     return Finding(
         "tensor-as-feed",
@@ -45,10 +58,82 @@ def tensor_as_feed(
         "a tensor is given as a value in `feed_dict`",
         run_at,
         "a feed takes arrays and numbers",
-        (Note("this makes the tensor, which has no value outside a run", created_at), *evidence),
-        "build the model on that tensor in place of the placeholder, or `run` it first and feed"
-        " the result",
+        (
+            *pointing("this makes the tensor, which has no value outside a run", created_at),
+            *evidence,
+        ),
+        "feed the tensor's `.numpy()`"
+        if is_eager
+        else "build the model on that tensor in place of the placeholder, or `run` it first and"
+        " feed the result",
     )
+
+
+def feed_shape(
+    name: str,
+    given: Sequence[int],
+    wanted: Sequence[int | None],
+    run_at: Location | None,
+    created_at: Location | None,
+    *,
+    is_whole_numbers: bool = False,
+    belongs_to: str | None = None,
+    evidence: Sequence[Note] = (),
+) -> Finding:
+    """`belongs_to` is another placeholder of the run, if the two values fit when exchanged."""
+    given, wanted = tuple(given), tuple(wanted)
+    return Finding(
+        "feed-shape",
+        ERROR,
+        f"`{name}` has shape {wanted}, and is fed a value of shape {given}",
+        run_at,
+        "TensorFlow raises `ValueError` here",
+        (*pointing("this sets the placeholder's shape", created_at), *evidence),
+        f"exchange the values of `{name}` and `{belongs_to}`: each fits the other"
+        if belongs_to
+        else _reshaping(given, wanted, near(created_at, run_at), is_whole_numbers),
+    )
+
+
+def _reshaping(
+    given: tuple[int, ...], wanted: tuple[int | None, ...], declared: str, is_whole_numbers: bool
+) -> str:
+    def fits(shape: tuple[int, ...], pattern: tuple[int | None, ...] = wanted) -> bool:
+        return len(shape) == len(pattern) and all(b in (None, a) for a, b in zip(shape, pattern))
+
+    def size(shape: Sequence[int | None]) -> int:
+        return functools.reduce(operator.mul, (each or 0 for each in shape), 1)
+
+    if given[:1] == (0,):
+        return "the value is empty: skip this run, or correct the slice that selects the batch"
+    if fits((1, *given)):
+        return "add the batch axis to this single example, with `np.expand_dims(value, 0)`"
+    if fits((*given, 1)):
+        return "add a last axis to the value, with `np.expand_dims(value, -1)`"
+    if given[-1:] == (1,) and fits(given[:-1]):
+        return "drop the value's last axis, with `np.squeeze(value, -1)`"
+    if len(given) > 1 and given[0] != given[-1] and None not in wanted and fits(given[::-1]):
+        return "transpose the value, if its axes are in the opposite order"
+    if given and wanted and fits(given[1:], wanted[1:]):
+        return (
+            f"make the placeholder's first size `None`{declared}, or feed only batches of exactly"
+            f" {wanted[0]}"
+        )
+    if is_whole_numbers and len(given) == 1 and len(wanted) == 2 and wanted[1]:
+        return (
+            f"if these are class numbers, feed `np.eye({wanted[1]})[value]`, or use a `sparse_`"
+            " loss with a placeholder of one axis"
+        )
+    if len(given) == 2 and len(wanted) == 1 and is_whole_numbers and fits(given[:1]):
+        return "if these are one-hot labels, feed `np.argmax(value, 1)`"
+    if len(given) == len(wanted) > 2 and fits((given[0], *given[2:], given[1])):
+        return "move the channels to the last axis, with `np.moveaxis(value, 1, -1)`"
+    if len(given) == len(wanted) > 2 and fits((given[0], given[-1], *given[1:-1])):
+        return "move the channels to the second axis, with `np.moveaxis(value, -1, 1)`"
+    is_batch = len(wanted) > 1 and len(given) != len(wanted)
+    if is_batch and size(wanted[1:]) in (size(given[1:]), size(given)):
+        return f"reshape the value, with `np.reshape(value, {(-1, *wanted[1:])})`"
+    return f"feed a value of shape {wanted}, or change the placeholder{declared} to fit the data"
 
 
 def invalid_fetch(
@@ -97,6 +182,30 @@ def fetch_of_no_summaries(
     )
 
 
+def fetch_of_no_gradient(
+    run_at: Location | None, position: str, asked_at: Location | None
+) -> Finding:
+    return invalid_fetch(
+        run_at,
+        "`None`",
+        position,
+        origin=Note("a gradient is `None` for whatever the loss doesn't depend on", asked_at),
+        repair="leave out the `None` entries, or ask only for the gradients that exist",
+    )
+
+
+def fetch_of_unset(
+    run_at: Location | None, position: str, name: str, set_at: Location | None
+) -> Finding:
+    return invalid_fetch(
+        run_at,
+        "`None`",
+        position,
+        origin=Note(f"`{name}` is set to `None` here, and nothing replaced it", set_at),
+        repair=f"build `{name}` before this run, or leave it out of the fetches while it is `None`",
+    )
+
+
 def fetch_overwritten(
     name: str, assigned_at: Location | None, fetched_at: Location | None
 ) -> Finding:
@@ -127,7 +236,7 @@ def closed_session(
         used_at,
         "TensorFlow raises `RuntimeError` here",
         (
-            Note(f"{'the end of this block' if by_block else 'this'} closes it", closed_at),
+            *pointing(f"{'the end of this block' if by_block else 'this'} closes it", closed_at),
             *evidence,
         ),
         f"move this use inside the `with` block{where}"
@@ -172,16 +281,17 @@ def wrong_graph(
     *,
     session_at: Location | None = None,
     other_at: Location | None = None,
+    is_mixed: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    """A session refuses a tensor; or, with `other_at`, an op refuses inputs from two graphs."""
-    if other_at:
+    """A session refuses a tensor; or, with `other_at` or `is_mixed`, an op refuses its inputs."""
+    if other_at or is_mixed:
         message = "an op combines tensors of two graphs"
-        other = Note("and this one to another", other_at)
+        other = pointing("and this one to another", other_at)
         repair = "build both inside the same `graph.as_default()` block"
     else:
         message = "a tensor or op is run in a session of another graph"
-        other = Note("this session runs another", session_at)
+        other = pointing("this session runs another", session_at)
         repair = (
             f"pass the op's graph as `graph=` to the session{near(session_at, used_at)}, or build"
             " the op inside `with` the session's `graph.as_default()`"
@@ -192,21 +302,26 @@ def wrong_graph(
         message,
         used_at,
         "TensorFlow refuses this",
-        (Note("this belongs to one graph", created_at), other, *evidence),
+        (*pointing("this belongs to one graph", created_at), *other, *evidence),
         repair,
     )
 
 
 def graph_finalized(
-    built_at: Location | None, finalized_at: Location | None, *, evidence: Sequence[Note] = ()
+    built_at: Location | None,
+    finalized_at: Location | None,
+    *,
+    finalizer: str | None = None,
+    evidence: Sequence[Note] = (),
 ) -> Finding:
+    subject = f"`{finalizer}`" if finalizer else "this"
     return Finding(
         "graph-finalized",
         ERROR,
         "an op is built after the graph was finalized",
         built_at,
         "TensorFlow raises `RuntimeError` here",
-        (Note("this finalizes the graph", finalized_at), *evidence),
+        (*pointing(f"{subject} finalizes the graph", finalized_at), *evidence),
         f"build it once, before the graph is finalized{near(finalized_at, built_at)}, and keep it;"
         " a hook builds its ops in `begin`",
     )
