@@ -10,7 +10,7 @@ _TAKES = {"QueueDequeue", "QueueDequeueMany", "QueueDequeueUpTo"}
 _READS_FILES = {"ReaderRead", "ReaderReadUpTo"}
 _INSPECTS = {"QueueSize", "QueueIsClosed"}
 # With a static shape, TensorFlow folds these away and never computes their input.
-_SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}
+SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}
 _FORWARDS = {"Identity", "Switch", "RefSwitch", "Enter", "RefEnter"}
 
 
@@ -37,7 +37,7 @@ def certainly_run(roots: Iterable[Op], fed: Collection[str] = ()) -> Iterator[Op
         op = pending.pop()
         if op._control_flow_context is None:
             yield op
-        if op.type in _SHAPE_ONLY:
+        if op.type in SHAPE_ONLY:
             continue
         needed = [tensor.op for tensor in op.inputs if tensor.name not in fed]
         for parent in (*needed, *op.control_inputs):

@@ -105,6 +105,14 @@ class Monitor:
         for failure in Failure.behind(error):
             failure.escaped = True
         self.settle(error)
+        self.lost(error)
+
+    def lost(self, error: BaseException, *, ends_thread: bool = False) -> None:
+        """The program did not recover from the exception, whether or not it goes on."""
+        from tfdoctor.runtime.raised import Raised
+
+        for raised in Raised.behind(error, ends_thread=ends_thread):
+            self.settle(raised)
 
     def announce(self, found: Sequence[Diagnosis], shown: BaseException | None = None) -> None:
         """Prints each finding once, leaving out those that `shown` carries as advice."""

@@ -35,6 +35,11 @@ def of_frame(frame: FrameType) -> Stack:
     return _users((outer.f_code.co_filename, outer.f_lineno) for outer in frames(frame))
 
 
+def of_entries(entries: Iterable[tuple[FrameType, int]]) -> Stack:
+    """Of frames and their lines, innermost first."""
+    return _users((frame.f_code.co_filename, line) for frame, line in entries)
+
+
 def of_op(op: Any) -> Stack:
     """Where an op was built. Empty for an imported op on TensorFlow 2."""
     return _users((frame[0], frame[1]) for frame in reversed(list(op.traceback or ())))

@@ -5,12 +5,11 @@ from __future__ import annotations
 import re
 import traceback
 
-from tfdoctor.runtime.stack import Stack, _users
+from tfdoctor.runtime.stack import Stack, _users, of_entries
 
 
 def of_error(error: BaseException) -> Stack:
-    entries = traceback.walk_tb(error.__traceback__)
-    return _users(reversed([(frame.f_code.co_filename, line) for frame, line in entries]))
+    return of_entries(reversed(list(traceback.walk_tb(error.__traceback__))))
 
 
 def of_text(text: str) -> Stack:

@@ -18,10 +18,11 @@ from tfdoctor.runtime.stack import START_FOLDER, Site, Stack
 RUNS = ("run", "eval", "partial_run", "restore")
 STARTS = ("start_queue_runners", "create_threads", "QueueRunners", "start")
 
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 _LOOPS = (ast.For, ast.While)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _CATCH_ALL = {"BaseException", "Exception", "OpError"}
+_REPORTS = {"print", "print_exc", "exception", "error", "warning", "info", "request_stop"}
 
 
 class Handler(enum.Enum):
@@ -37,7 +38,7 @@ def locate(stack: Stack, callees: Collection[str] = ()) -> Location | None:
     if not stack:
         return None
     site = stack[0]
-    call = _call_at(site, callees)
+    call = call_at(site, callees)
     line = call.lineno if call else site.line
     text = "".join(_lines(site.path)[line - 1 : line]).rstrip("\r\n")
     if call is None:
@@ -67,11 +68,11 @@ def hoist(stack: Stack, created: Stack, *, out_of_branches: bool = False) -> Sta
     site = stack[0]
     session = spell(stack).session
     line = site.line
-    for node in _enclosing(site):
-        if isinstance(node, _FUNCTIONS):
+    for node in enclosing(site):
+        if isinstance(node, FUNCTIONS):
             break
         if isinstance(node, _LOOPS) or (out_of_branches and isinstance(node, ast.If)):
-            creates = any(made.path == site.path and _spans(node, made.line) for made in created)
+            creates = any(made.path == site.path and spans(node, made.line) for made in created)
             if creates or _binds(node, session):
                 break
             line = node.lineno
@@ -83,42 +84,76 @@ def is_called_in_loop(stack: Stack) -> bool:
     if not stack:
         return False
     session = spell(stack).session
-    function = next((n for n in _enclosing(stack[0]) if isinstance(n, _FUNCTIONS)), None)
+    function = next((n for n in enclosing(stack[0]) if isinstance(n, FUNCTIONS)), None)
     if function is None or _binds(function, session):
         return False
     repeating = _LOOPS + _COMPREHENSIONS
-    return any(isinstance(node, repeating) for site in stack[1:] for node in _enclosing(site))
+    return any(isinstance(node, repeating) for site in stack[1:] for node in enclosing(site))
 
 
 def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     """`classes` names the error's class and its bases."""
+    return _catch(stack, tuple(classes))[0]
+
+
+def abandons_loop(stack: Stack, classes: Collection[str]) -> bool:
+    """Whether the error ends a loop, in a catch-all clause that does no more than report it."""
+    return _catch(stack, tuple(classes))[1]
+
+
+@functools.lru_cache(maxsize=256)
+def _catch(stack: Stack, classes: tuple[str, ...]) -> tuple[Handler, bool]:
+    leaves_loop = False
     for site in stack:
-        for node in _enclosing(site):
-            if isinstance(node, _FUNCTIONS):
+        for node in enclosing(site):
+            if isinstance(node, FUNCTIONS):
                 break
-            if isinstance(node, ast.Try) and any(_spans(part, site.line) for part in node.body):
+            leaves_loop = leaves_loop or isinstance(node, _LOOPS)
+            if isinstance(node, ast.Try) and any(spans(part, site.line) for part in node.body):
                 for clause in node.handlers:
                     named = {"BaseException"}
                     if clause.type is not None:
-                        named = {_last_name(part) for part in ast.walk(clause.type)}
+                        named = {last_name(part) for part in ast.walk(clause.type)}
                     caught = named.intersection(classes)
+                    if caught - _CATCH_ALL:
+                        return Handler.SPECIFIC, False
                     if caught:
-                        return Handler.CATCH_ALL if caught <= _CATCH_ALL else Handler.SPECIFIC
-    return Handler.NONE
+                        return Handler.CATCH_ALL, leaves_loop and _only_reports(clause)
+    return Handler.NONE, False
+
+
+def _only_reports(clause: ast.ExceptHandler) -> bool:
+    return all(
+        isinstance(part, ast.Expr)
+        and isinstance(part.value, ast.Call)
+        and last_name(part.value.func) in _REPORTS
+        for part in clause.body
+    )
+
+
+def loop_around(stack: Stack) -> Stack:
+    """The innermost loop that repeats a line, in its function or in a caller."""
+    for depth, site in enumerate(stack):
+        for node in enclosing(site):
+            if isinstance(node, FUNCTIONS):
+                break
+            if isinstance(node, _LOOPS + _COMPREHENSIONS):
+                return (Site(site.path, node.lineno), *stack[depth + 1 :])
+    return ()
 
 
 def is_in_handler(stack: Stack) -> bool:
     """Whether the line, or one of its callers, is in an `except` clause."""
-    return any(isinstance(node, ast.ExceptHandler) for site in stack for node in _enclosing(site))
+    return any(isinstance(node, ast.ExceptHandler) for site in stack for node in enclosing(site))
 
 
 def passes_new_session(stack: Stack) -> bool:
     """Whether the line reads `watch(tf.Session())`, so that the session has run nothing yet."""
-    call = _call_at(stack[0], ["watch"]) if stack else None
-    if call is None or _last_name(call.func) != "watch" or not call.args:
+    call = call_at(stack[0], ["watch"]) if stack else None
+    if call is None or last_name(call.func) != "watch" or not call.args:
         return False
     made = call.args[0]
-    return isinstance(made, ast.Call) and _last_name(made.func) in ("Session", "InteractiveSession")
+    return isinstance(made, ast.Call) and last_name(made.func) in ("Session", "InteractiveSession")
 
 
 def _lines(path: str) -> list[str]:
@@ -143,11 +178,11 @@ def _parse(source: str) -> ast.AST:
         return ast.parse("")
 
 
-def _tree(path: str) -> ast.AST:
+def tree_of(path: str) -> ast.AST:
     return _parse("".join(_lines(path)))
 
 
-def _spans(node: ast.AST, line: int) -> bool:
+def spans(node: ast.AST, line: int) -> bool:
     first = getattr(node, "lineno", None)
     if first is None or line < first:
         return False
@@ -156,23 +191,23 @@ def _spans(node: ast.AST, line: int) -> bool:
     return line <= last
 
 
-def _enclosing(site: Site) -> list[ast.AST]:
+def enclosing(site: Site) -> list[ast.AST]:
     """The nodes that span a line, innermost first."""
 
     def under(parent: ast.AST) -> Iterator[ast.AST]:
         for child in ast.iter_child_nodes(parent):
-            spans = _spans(child, site.line)
+            spans = spans(child, site.line)
             if spans or not hasattr(child, "lineno"):
                 yield from under(child)
             if spans:
                 yield child
 
-    return list(under(_tree(site.path)))
+    return list(under(tree_of(site.path)))
 
 
-def _call_at(site: Site, callees: Collection[str]) -> ast.Call | None:
-    calls = [node for node in _enclosing(site) if isinstance(node, ast.Call)]
-    named = [call for call in calls if _last_name(call.func) in callees]
+def call_at(site: Site, callees: Collection[str]) -> ast.Call | None:
+    calls = [node for node in enclosing(site) if isinstance(node, ast.Call)]
+    named = [call for call in calls if last_name(call.func) in callees]
     candidates = named or calls
     return candidates[0] if len(candidates) == 1 else None
 
@@ -190,64 +225,64 @@ def _end_of(call: ast.Call, text: str, start: int) -> int:
     return len(text.rstrip())
 
 
-def _last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
-def _dotted(node: ast.AST | None) -> str | None:
+def dotted(node: ast.AST | None) -> str | None:
     if isinstance(node, ast.Attribute):
-        owner = _dotted(node.value)
+        owner = dotted(node.value)
         return owner and f"{owner}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else None
 
 
 def _binds(node: ast.AST, name: str) -> bool:
     return any(
-        isinstance(getattr(part, "ctx", None), ast.Store) and _dotted(part) == name
+        isinstance(getattr(part, "ctx", None), ast.Store) and dotted(part) == name
         for part in ast.walk(node)
     )
 
 
 def _session_at(site: Site, tf: str) -> str:
-    call = _call_at(site, RUNS + STARTS)
+    call = call_at(site, RUNS + STARTS)
     if call is None:
-        return _session_opened_before(site) or "sess"
-    callee = _last_name(call.func)
+        return session_opened_before(site) or "sess"
+    callee = last_name(call.func)
     given = [word.value for word in call.keywords if word.arg in ("sess", "session")]
     if given:
-        return _dotted(given[0]) or "sess"
+        return dotted(given[0]) or "sess"
     if call.args and callee in ("restore", *STARTS):
-        return _dotted(call.args[0]) or "sess"
+        return dotted(call.args[0]) or "sess"
     # `sess.run(fetches)` has a first argument, and so has `op.run({feeds})`.
     fetches = [*call.args[:1], *(word.value for word in call.keywords if word.arg == "fetches")]
     if fetches and callee in ("run", "partial_run") and isinstance(call.func, ast.Attribute):
-        receiver = _dotted(call.func.value)
-        opened = _session_opened_before(site)
+        receiver = dotted(call.func.value)
+        opened = session_opened_before(site)
         if receiver and ("sess" in receiver.lower() or receiver == opened):
             return receiver
         if receiver and not opened and not isinstance(fetches[0], ast.Dict):
             return receiver
     uses_default = callee in ("run", "eval", "start_queue_runners")
-    return _session_opened_before(site) or (
+    return session_opened_before(site) or (
         f"{tf}.get_default_session()" if uses_default else "sess"
     )
 
 
-def _session_opened_before(site: Site) -> str | None:
-    functions = [node for node in _enclosing(site) if isinstance(node, _FUNCTIONS)]
-    pending = list(ast.iter_child_nodes(functions[0] if functions else _tree(site.path)))
+def session_opened_before(site: Site) -> str | None:
+    functions = [node for node in enclosing(site) if isinstance(node, FUNCTIONS)]
+    pending = list(ast.iter_child_nodes(functions[0] if functions else tree_of(site.path)))
     opened = []
     while pending:
         node = pending.pop()
-        if not isinstance(node, _FUNCTIONS):
+        if not isinstance(node, FUNCTIONS):
             pending.extend(ast.iter_child_nodes(node))
         if isinstance(node, ast.withitem):
-            name, value = _dotted(node.optional_vars), node.context_expr
+            name, value = dotted(node.optional_vars), node.context_expr
         elif isinstance(node, ast.Assign):
-            name, value = _dotted(node.targets[0]), node.value
+            name, value = dotted(node.targets[0]), node.value
         else:
             continue
-        callees = (_last_name(part.func) for part in ast.walk(value) if isinstance(part, ast.Call))
+        callees = (last_name(part.func) for part in ast.walk(value) if isinstance(part, ast.Call))
         if name and value.lineno <= site.line and any(c.endswith("Session") for c in callees):
             opened.append((value.lineno, name))
     return max(opened)[1] if opened else None
@@ -256,7 +291,7 @@ def _session_opened_before(site: Site) -> str | None:
 def _imports(path: str) -> Iterator[tuple[str, str]]:
     """Each name for TensorFlow in a file, with the module that it stands for."""
     roots = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
-    for node in ast.walk(_tree(path)):
+    for node in ast.walk(tree_of(path)):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 if alias.name in roots:
@@ -265,8 +300,8 @@ def _imports(path: str) -> Iterator[tuple[str, str]]:
             for alias in node.names:
                 if f"{node.module}.{alias.name}" in roots:
                     yield alias.asname or alias.name, f"{node.module}.{alias.name}"
-        elif isinstance(node, ast.Assign) and (_dotted(node.value) or "").endswith(".compat.v1"):
-            yield _dotted(node.targets[0]) or "tf", "tensorflow.compat.v1"
+        elif isinstance(node, ast.Assign) and (dotted(node.value) or "").endswith(".compat.v1"):
+            yield dotted(node.targets[0]) or "tf", "tensorflow.compat.v1"
 
 
 def _tf_alias(path: str) -> str:

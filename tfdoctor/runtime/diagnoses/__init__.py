@@ -1,9 +1,9 @@
 """Turns observations into findings. Every module in this folder is loaded on first need.
 
 A diagnosis is a function marked `@examines(Subject)`. The subject is a `SessionRecord`, an
-`ArchiveUse`, a `Stall`, or the `BaseException` that ended the program. It may be called any number
-of times and from any thread, so it only reads. A session is examined after each of its errors:
-return early when there is nothing to explain.
+`ArchiveUse`, a `Stall`, the `BaseException` that ended the program, or any exception `Raised` and
+not recovered from. It may be called any number of times and from any thread, so it only reads. A
+session is examined after each of its errors: return early when there is nothing to explain.
 """
 
 from __future__ import annotations

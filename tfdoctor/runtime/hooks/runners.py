@@ -169,6 +169,8 @@ def _handed_over(coord: Any, given: Any) -> None:
     if coord._filter_exception(error) is not None:  # the end of input is a clean stop
         for failure in Failure.behind(error):
             failure.escaped = True
+        if error is not None and threading.current_thread() is threading.main_thread():
+            monitor.lost(error)
 
 
 def _join(original: Function) -> Function:

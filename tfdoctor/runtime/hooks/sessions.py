@@ -9,7 +9,7 @@ from functools import partial
 from threading import get_ident
 from typing import Any, Callable, Sequence
 
-from tfdoctor.runtime import diagnoses, events, graph, stack, watchdog
+from tfdoctor.runtime import diagnoses, events, graph, stack, user_code, watchdog
 from tfdoctor.runtime.events import after_every_run, before_every_run
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
@@ -24,6 +24,7 @@ hooked_graphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 def install() -> None:
     from tensorflow.python.client.session import BaseSession, Session
+    from tensorflow.python.training.monitored_session import _MonitoredSession
     from tensorflow.python.training.session_manager import SessionManager
 
     BaseSession._tfdoctor = None
@@ -36,6 +37,7 @@ def install() -> None:
     patch(BaseSession, "close", _close)
     patch(Session, "__exit__", _exit)
     patch(SessionManager, "prepare_session", _prepare_session)
+    patch(_MonitoredSession, "_close_internal", _close_managed)
 
 
 def adopt(session: Any, *, is_new: bool, is_managed: bool = False) -> SessionRecord:
@@ -86,9 +88,24 @@ def _run(original: Function) -> Function:
             record = session._tfdoctor
             if record is not None and (record.is_watched or record.closed):
                 _failed(record, error, (), ())
+                _refused(error)
             raise
 
     return _run
+
+
+@guarded
+def _refused(error: Exception) -> None:
+    failure = Failure.of(error)
+    if failure is None or {"OutOfRangeError", "CancelledError"}.intersection(failure.classes):
+        return
+    if user_code.abandons_loop(failure.stack, failure.classes):
+        monitor.lost(error, ends_thread=not failure.in_main_thread)
+    is_handled = user_code.handler_for(failure.stack, failure.classes) is not user_code.Handler.NONE
+    if monitor.end_program is None and not failure.has_advice and not is_handled:
+        from tfdoctor.runtime.raised import Raised
+
+        monitor.advise(error, Raised(error))
 
 
 def _do_run(original: Function) -> Function:
@@ -155,7 +172,7 @@ def _observe(record: SessionRecord, call: Call, function: Callable[[], Any]) -> 
 
 
 def _tell(listeners: Sequence[Callable[..., None]], record: SessionRecord, call: Call) -> None:
-    for listener in listeners:
+    for listener in tuple(listeners):  # one may remove itself
         listener(record.session(), record, call)
 
 
@@ -283,6 +300,16 @@ def _exit(original: Function) -> Function:
         return original(session, *args, **kwargs)
 
     return __exit__
+
+
+def _close_managed(original: Function) -> Function:
+    """A closed MonitoredSession forgets its session, and the record with it."""
+
+    def _close_internal(managed: Any, *args: Any, **kwargs: Any) -> Any:
+        vars(managed).setdefault("_tfdoctor_closed", guarded(stack.current)())
+        return original(managed, *args, **kwargs)
+
+    return _close_internal
 
 
 @guarded

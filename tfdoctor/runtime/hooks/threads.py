@@ -85,7 +85,11 @@ def _follow(thread: Any) -> None:
 
     def run_once() -> None:
         del thread.run  # it would keep the thread, and its arguments, in a cycle
-        _work(started, run)
+        try:
+            _work(started, run)
+        except Exception as error:
+            guarded(monitor.lost)(error, ends_thread=True)
+            raise
 
     thread.run = run_once
 

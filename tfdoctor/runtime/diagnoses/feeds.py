@@ -1,0 +1,152 @@
+"""A run lacks a feed, or is fed a tensor or an array of the wrong shape."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Iterator
+
+from tfdoctor.errors.messages.sessions import Sessions
+from tfdoctor.findings import Note
+from tfdoctor.runtime import graph, stack
+from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.raised import Raised
+from tfdoctor.runtime.user_code import RUNS, locate
+
+_MAKERS = ("placeholder", "sparse_placeholder", "Input")
+_MOST_NAMED = 4
+
+
+@examines(Raised)
+def unfed_placeholder(raised: Raised) -> Iterator[Diagnosis]:
+    if raised.symptom is not Sessions.UNFED_PLACEHOLDER:
+        return
+    from tfdoctor.findings.advice import sessions as advice
+
+    run_at = locate(raised.stack, RUNS)
+    placeholder = getattr(raised.error, "op", None)
+    if placeholder is None or placeholder.name != raised.name:
+        yield raised.diagnose(advice.unfed_placeholder(raised.name, run_at, None))
+        return
+    roots: list[Op] = []
+    fed: set[str] = set()
+    for run in raised.locals_in("session.py", "_run")[:1]:
+        roots = [*map(graph.op_of, run["final_fetches"]), *run["final_targets"]]
+        fed = {tensor.name for tensor, _ in run["feed_map"].values()}
+    needed = list(graph.certainly_run(roots, fed))
+    unfed = [op for op in needed if op.type == "Placeholder" and op.outputs[0].name not in fed]
+    # Which one TensorFlow names is a race between its threads.
+    unfed.sort(key=lambda op: op._id)
+    placeholder = unfed[0] if placeholder in unfed else placeholder
+    built = stack.of_op(placeholder)
+
+    users = [root for root in roots if placeholder in graph.certainly_run([root], fed)]
+    merges = [locate(stack.of_op(op), ["merge_all"]) for op in users if op.type == "MergeSummary"]
+    merged_at = merges[0] if merges and len(merges) == len(users) else None
+    if merged_at and "merge_all" not in merged_at.source_line:
+        merged_at = None
+    twins = [
+        op for op in map(placeholder.graph.get_tensor_by_name, fed) if op.op._id > placeholder._id
+    ]
+    has_twin = any(built and stack.of_op(twin.op)[:1] == built[:1] for twin in twins)
+    is_rebuilt = has_twin and any(
+        op.type == "MergeSummary"
+        and op not in users
+        and stack.of_op(op)[:1] == stack.of_op(users[0])[:1]
+        for op in (placeholder.graph.get_operations() if merged_at else ())
+    )
+
+    notes = []
+    if merged_at:
+        summaries = (each.op for each in users[0].inputs)
+        culprit = next(op for op in summaries if placeholder in graph.certainly_run([op], fed))
+        notes.append(Note(f"it is this summary, `{culprit.name}`", locate(stack.of_op(culprit))))
+    elif users and users[0] is not placeholder:
+        notes.append(
+            Note(f"the fetch `{users[0].name}` depends on it", locate(stack.of_op(users[0])))
+        )
+    notes += [
+        Note(f"`{_called(op)}` isn't fed either", locate(stack.of_op(op), _MAKERS))
+        for op in unfed[:_MOST_NAMED]
+        if op is not placeholder
+    ]
+    if _called(placeholder) != placeholder.name:
+        notes.append(Note(f"TensorFlow calls it `{placeholder.name}`"))
+    yield raised.diagnose(
+        advice.unfed_placeholder(
+            _called(placeholder),
+            run_at,
+            locate(built, _MAKERS),
+            merged_at=merged_at,
+            is_earlier_model=is_rebuilt,
+            evidence=notes,
+        )
+    )
+
+
+@examines(Raised)
+def refused_feed(raised: Raised) -> Iterator[Diagnosis]:
+    runs = raised.locals_in("session.py", "_run")
+    if not runs or "subfeed_t" not in runs[0] or "feed_dict_tensor" not in runs[0]:
+        return
+    if "fetch_handler" in runs[0] or raised.locals_in("session.py", "for_fetch"):
+        return  # the feeds were accepted
+    from tfdoctor.findings.advice import sessions as advice
+
+    key, value = runs[0]["subfeed_t"], runs[0]["subfeed_val"]
+    run_at = locate(raised.stack, RUNS)
+    if raised.symptom is Sessions.FEED_SHAPE:
+        array = runs[0]["np_val"]
+        yield raised.diagnose(
+            advice.feed_shape(
+                _called(key.op),
+                array.shape,
+                key.shape.as_list(),
+                run_at,
+                locate(stack.of_op(key.op), _MAKERS),
+                is_whole_numbers=array.dtype.kind in "iuf" and bool((array % 1 == 0).all()),
+                belongs_to=_exchanged_with(key, array.shape, runs[0]["feed_dict"]),
+                evidence=[Note(f"TensorFlow calls it `{key.name}`")],
+            )
+        )
+        return
+    tensor = None if "feed_dict key" in raised.message else _tensor_in(value)
+    if tensor is not None and (raised.symptom is Sessions.TENSOR_AS_FEED or not _is_eager(tensor)):
+        is_eager = _is_eager(tensor)
+        what = "an eager tensor" if is_eager else f"`{tensor.name}`"
+        yield raised.diagnose(
+            advice.tensor_as_feed(
+                run_at,
+                None if is_eager else locate(stack.of_op(tensor.op)),
+                is_eager=is_eager,
+                evidence=[Note(f"{what} is fed to `{_called(key.op)}`")],
+            )
+        )
+
+
+def _called(op: Op) -> str:
+    """The name that the user's line binds, where TensorFlow's says nothing."""
+    place = locate(stack.of_op(op)) if re.search(r"Placeholder(_\d+)?$", op.name) else None
+    bound = re.match(r"\s*([\w.]+)\s*=\s*[\w.]*placeholder\(", place.source_line if place else "")
+    return bound.group(1) if bound else str(op.name)
+
+
+def _is_eager(tensor: Any) -> bool:
+    return not hasattr(tensor, "op")
+
+
+def _tensor_in(value: Any) -> Any:
+    if isinstance(value, (list, tuple)):
+        return next((each for each in map(_tensor_in, value) if each is not None), None)
+    classes = {base.__name__ for base in type(value).__mro__ if "tensorflow" in base.__module__}
+    return value if classes & {"Tensor", "Variable"} else None
+
+
+def _exchanged_with(key: Any, shape: tuple[int, ...], feeds: dict[Any, Any]) -> str | None:
+    for other, value in feeds.items():
+        if other is key or _tensor_in(other) is None or not hasattr(value, "shape"):
+            continue
+        fits = other.shape.is_compatible_with
+        if fits(shape) and not fits(value.shape) and key.shape.is_compatible_with(value.shape):
+            return _called(other.op)
+    return None

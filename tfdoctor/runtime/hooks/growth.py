@@ -1,0 +1,107 @@
+"""Notices a graph that gains the same ops between one run and the next, again and again.
+
+Building an op asks to hear of the next run. While no op is built, a run does no work for this.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from threading import get_ident
+from typing import Any, Hashable, NamedTuple
+
+from tfdoctor.runtime import events, graph, stack
+from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.guard import guarded
+from tfdoctor.runtime.history import tick
+from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.records import SessionRecord
+
+FEWEST_PASSES = 10
+_GROWTH = "_tfdoctor_growth"
+
+_builders: set[int] = set()  # the threads that have built an op since their last run
+
+
+class Repeat(NamedTuple):
+    tick: int
+    ops: tuple[Op, ...]  # those of one pass
+
+
+class Growth:
+    """Lives on a graph, from its first watched run."""
+
+    def __init__(self, variables: int) -> None:
+        self.variables = variables
+        self.new_ops: dict[int, list[Op]] = {}  # by thread
+        self.passes: Counter[Hashable] = Counter()
+        self.repeats: list[Repeat] = []
+
+
+def repeats(record: SessionRecord) -> list[Repeat]:
+    growth: Growth | None = getattr(record.graph, _GROWTH, None)
+    return list(growth.repeats) if growth else []
+
+
+def install() -> None:
+    from tensorflow.python.framework.ops import Graph
+
+    setattr(Graph, _GROWTH, None)
+    patch(Graph, "_create_op_helper", _create_op_helper)
+    events.first_run.subscribe(_follow)
+
+
+def _follow(session: Any, record: SessionRecord, *_: object) -> None:
+    if getattr(record.graph, _GROWTH) is None:
+        setattr(record.graph, _GROWTH, Growth(_count_variables(record.graph)))
+
+
+def _count_variables(owner: Any) -> int:
+    return len(owner._collections.get("variables", ()))
+
+
+def _create_op_helper(original: Function) -> Function:
+    def _create_op_helper(owner: Any, op: Op, *args: Any, **kwargs: Any) -> Any:
+        result = original(owner, op, *args, **kwargs)
+        if owner._tfdoctor_growth is not None:
+            _built(owner._tfdoctor_growth, op)
+        return result
+
+    return _create_op_helper
+
+
+@guarded
+def _built(growth: Growth, op: Op) -> None:
+    thread = get_ident()
+    growth.new_ops.setdefault(thread, []).append(op)
+    _builders.add(thread)
+    if _running not in events.before_every_run:
+        events.before_every_run.append(_running)
+
+
+@guarded
+def _running(session: Any, record: SessionRecord, call: object) -> None:
+    thread = get_ident()
+    if thread not in _builders:
+        return
+    _builders.discard(thread)
+    if not _builders:
+        with contextlib.suppress(ValueError):  # another thread was first
+            events.before_every_run.remove(_running)
+    growth: Growth | None = getattr(record.graph, _GROWTH)
+    ops = growth.new_ops.pop(thread, None) if growth else None
+    if growth and ops:
+        _count_pass(growth, ops, _count_variables(record.graph))
+
+
+def _count_pass(growth: Growth, ops: list[Op], variables: int) -> None:
+    if variables != growth.variables:  # a model is being built
+        growth.variables = variables
+        growth.passes.clear()
+        return
+    # Unrolled steps and weights that are loaded one by one use other old ops on each pass.
+    used = {parent for op in ops for parent in graph.parents(op)}.difference(ops)
+    key = stack.of_op(ops[-1]), frozenset(used)
+    growth.passes[key] += 1
+    if growth.passes[key] == FEWEST_PASSES:
+        growth.repeats.append(Repeat(tick(), tuple(ops)))
