@@ -1,0 +1,1 @@
+"""What each version of TensorFlow has. Nothing here imports TensorFlow."""
