@@ -196,10 +196,10 @@ def enclosing(site: Site) -> list[ast.AST]:
 
     def under(parent: ast.AST) -> Iterator[ast.AST]:
         for child in ast.iter_child_nodes(parent):
-            spans = spans(child, site.line)
-            if spans or not hasattr(child, "lineno"):
+            is_around = spans(child, site.line)
+            if is_around or not hasattr(child, "lineno"):
                 yield from under(child)
-            if spans:
+            if is_around:
                 yield child
 
     return list(under(tree_of(site.path)))
