@@ -39,7 +39,8 @@ class Outline:
     def owners(self, offset: int) -> list[bytes]:
         """The definitions around a place, outermost first. Each is taken to reach to the next."""
         starts, names = self._definitions
-        return names[bisect_right(starts, offset) - 1]
+        decorates = self._code[max(offset - 1, 0) : offset] == b"@"  # and so belongs to the next
+        return names[min(bisect_right(starts, offset) - 1 + decorates, len(names) - 1)]
 
     @cached_property
     def _definitions(self) -> tuple[list[int], list[list[bytes]]]:

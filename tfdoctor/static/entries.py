@@ -13,7 +13,7 @@ from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.classes import Class, Instance
 from tfdoctor.static.engine.effects import declared_names
 from tfdoctor.static.engine.frames import Frame
-from tfdoctor.static.engine.functions import Function, Generator
+from tfdoctor.static.engine.functions import Function, Generator, Wrapper
 from tfdoctor.static.engine.logic import TRUE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
@@ -74,7 +74,9 @@ def _hot_functions(
     statements: list[syntax.Statement], owner: syntax.ClassDefinition | None, heat: Heat
 ) -> Iterator[FunctionEntry]:
     for node in syntax.walk(statements):
-        if type(node) is syntax.FunctionDefinition and heat.is_in(_inside(node.code)):
+        if type(node) is syntax.FunctionDefinition and (
+            heat.is_in(_inside(node.code)) or heat.triggers.occur_in(_decorators(node.code))
+        ):
             yield FunctionEntry(node, owner)
         elif type(node) is syntax.ClassDefinition and not owner and heat.is_in(_inside(node.code)):
             yield from _hot_functions(node.code.body.statements, node, heat)
@@ -83,6 +85,13 @@ def _hot_functions(
 def _inside(code: syntax.Code) -> bytes:
     body = code.at.child_by_field_name("body")
     return (body and body.text) or b""
+
+
+def _decorators(code: syntax.Code) -> bytes:
+    whole = code.at.parent
+    if whole is None or whole.type != "decorated_definition":
+        return b""
+    return (whole.text or b"")[: code.at.start_byte - whole.start_byte]
 
 
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
@@ -94,7 +103,10 @@ def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
     unknown_arguments = Call(m, site, (), {}, incomplete=True)
     name = entry.definition.name
     if entry.owner is None:
-        _call_unseen(unknown_arguments, Function(m, name, entry.definition.code, frame))
+        function = frame.find(m, name) if entry.definition.decorators else None
+        if not isinstance(function, Wrapper):
+            function = Function(m, name, entry.definition.code, frame)
+        _call_unseen(unknown_arguments, function)
         return
     kind = _class_of(m, frame, entry.owner)
     instance = kind.allocate(unknown_arguments)

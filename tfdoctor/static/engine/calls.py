@@ -55,7 +55,7 @@ class Tested(NamedTuple):
 
 
 class Call:
-    __slots__ = ("args", "incomplete", "keywords", "m", "site")
+    __slots__ = ("args", "incomplete", "keywords", "m", "receiver", "site")
 
     def __init__(
         self,
@@ -70,6 +70,7 @@ class Call:
         self.args = args
         self.keywords = keywords
         self.incomplete = incomplete  # a `*` or `**` may have passed more
+        self.receiver: Value | None = None  # the `x` of a call that is written `x.f()`
 
     def get(self, position: int | None, *names: str, default: Value = NONE) -> Value:
         if position is not None and position < len(self.args):
@@ -111,7 +112,7 @@ class Call:
             m.disturb([callee], callee.sets or ())
         else:
             m.disturb((value for value in given if value.sets is not None), ())
-        result = Unknown(name, plain)
+        result = Unknown(name, plain).computed("()", callee, *given)
         marks: frozenset[object] = frozenset()
         for value in leaves([callee, *given]):
             if not plain and (derived := value.derive(self, callee)):

@@ -41,6 +41,8 @@ class Descriptor(Value):
 class Base(Value):
     """A library class that the user's classes may derive from."""
 
+    is_complete = True  # it has no members but the modelled ones
+
     def allocate(self, call: Call, instance: Instance) -> None:
         """What its `__new__` does."""
 
@@ -91,7 +93,9 @@ class Class(Value):
     @cached_property
     def has_unseen_base(self) -> bool:
         return any(
-            not (isinstance(base, (Class, Base)) or (isinstance(base, Unknown) and base.plain))
+            not base.is_complete
+            if isinstance(base, Base)
+            else not (isinstance(base, Class) or (isinstance(base, Unknown) and base.plain))
             for base in self.lineage
         )
 

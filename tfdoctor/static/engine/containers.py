@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.values import (
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 MAX_ITEMS = 300
+
+
+class Appended(NamedTuple):
+    """Event: the program has added items to the end of a list."""
+
+    to: Seq
+    items: Sequence[Value]
 
 
 class Seq(Value):
@@ -128,9 +135,12 @@ class Seq(Value):
 
     def do_append(self, call: Call) -> None:
         self.add(call.m, call.args)
+        call.m.emit(Appended(self, call.args))
 
     def do_extend(self, call: Call) -> None:
-        self.add(call.m, *call.get(0).elements(call.m))
+        items, exact = call.get(0).elements(call.m)
+        self.add(call.m, items, exact)
+        call.m.emit(Appended(self, items))
 
     do_add = do_append
     do_update = do_extend

@@ -60,7 +60,12 @@ def _unpack(m: Machine, targets: list[s.Expression], value: Value) -> list[Value
 
 
 def _call(m: Machine, frame: Frame, node: s.Call) -> Value:
-    callee = evaluate(m, frame, node.function)
+    receiver = None
+    if type(node.function) is s.Attribute:
+        receiver = evaluate(m, frame, node.function.owner)
+        callee = receiver.attribute(m, node.function.name)
+    else:
+        callee = evaluate(m, frame, node.function)
     args: list[Value] = []
     keywords: dict[str, Value] = {}
     unplaced: list[Value] = []
@@ -91,6 +96,7 @@ def _call(m: Machine, frame: Frame, node: s.Call) -> Value:
     if unplaced:
         keywords["*"] = Seq(m, unplaced, exact=False)  # no parameter has this name
     call = Call(m, Site(frame, node.at), args, keywords, bool(unplaced))
+    call.receiver = receiver
     if unplaced:
         m.escape(unplaced, call.site)
     return callee.call(call)
@@ -166,10 +172,11 @@ def _unary(m: Machine, frame: Frame, node: s.Unary) -> Value:
 
 
 def _slice(m: Machine, frame: Frame, node: s.Slice) -> Value:
-    bounds = [constant(evaluate(m, frame, bound)) for bound in node.bounds]
+    given = [evaluate(m, frame, bound) for bound in node.bounds]
+    bounds = list(map(constant, given))
     if all(bound is None or type(bound) is int for bound in bounds) and bounds[2:] != [0]:
         return Const(slice(*bounds))
-    return Unknown("slice")
+    return Unknown("slice").computed(":", *given)
 
 
 def _formatted(m: Machine, frame: Frame, node: s.FormattedString) -> Value:

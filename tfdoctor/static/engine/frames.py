@@ -150,6 +150,7 @@ class Loop:
         self.summarized = True  # one pass stands for all
         self.bounded = True  # something other than an exception ends it
         self.broke: Guard = FALSE
+        self.subject: Value = NONE  # what it iterates over, or tests
         self.count: int | None = None  # of its passes
         self.wants_second_pass = False  # to see what one pass leaves to the next
         self.is_second_pass = False

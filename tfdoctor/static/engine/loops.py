@@ -40,6 +40,8 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
         source = source.iterator(m)
 
     def passes(loop: Loop) -> None:
+        loop.subject = source
+
         def one_pass(element: Value) -> None:
             for value in m.present_cases(element):
                 assign(m, frame, node.target, value)
@@ -63,9 +65,17 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
             if m.path != FALSE:
                 one_pass(element)
         if _goes_round_again(m, loop):
-            one_pass(m.any_of(items))
+            one_pass(m.any_of([_another(m, item) for item in items]))
 
     _run_loop(m, frame, node, passes)
+
+
+def _another(m: Machine, element: Value) -> Value:
+    """The element of a later pass. What a test said of the earlier one doesn't hold for it."""
+    if type(element) is Seq and element.kind is tuple and not element.fields:
+        items = [item.part() if type(item) is Unknown else item for item in element.items]
+        return Seq(m, items, element.exact, tuple)
+    return element.part() if type(element) is Unknown else element
 
 
 def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
@@ -73,7 +83,8 @@ def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
         _widen(m, frame, node.body)
         vigils = m.state(Vigils)
         vigils.answers.clear()
-        test = m.truth_of(evaluate(m, frame, node.test))
+        loop.subject = evaluate(m, frame, node.test)
+        test = m.truth_of(loop.subject)
         if not m.logic.overlap(test, m.path):
             return
         is_forever = type(node.test) is s.Constant
@@ -165,7 +176,7 @@ def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
     else:
         old = _peek(m, frame, target)
     if old is not None and type(old) is not Unknown and _is_data(old):
-        assign(m, frame, target, Unknown())
+        assign(m, frame, target, Unknown().computed("loop", old))
 
 
 def _widen_receiver(m: Machine, frame: Frame, call: s.Expression) -> None:

@@ -94,7 +94,7 @@ def binary(m: Machine, operator: str, left: Value, right: Value) -> Value:
     return (
         left.operate(m, operator, right, False)
         or right.operate(m, operator, left, True)
-        or _unknown_from(m, left, right, doubt=Doubt.PERIODIC if operator == "%" else Doubt.DATA)
+        or _unknown_from(m, operator, left, right)
     )
 
 
@@ -112,9 +112,9 @@ def _calculate(operator: str, left: Any, right: Any) -> Value:
         return Unknown()
 
 
-def _unknown_from(m: Machine, *operands: Value, doubt: Doubt) -> Unknown:
-    result = Unknown()
-    result.doubt = doubt
+def _unknown_from(m: Machine, operator: str, *operands: Value) -> Unknown:
+    result = Unknown().computed(operator, *operands)
+    result.doubt = Doubt.PERIODIC if operator == "%" else Doubt.DATA
     marks: frozenset[object] = frozenset()
     for operand in leaves(operands):
         if isinstance(operand, Unknown):

@@ -223,6 +223,9 @@ class Unknown(Value):
     doubt = Doubt.DATA  # of the tests that are made of it
     ending = ""  # of a string whose start is unknown
     receiver: Unknown | None = None  # what it is an attribute of
+    # How it came about: an operator, "()", "[]", ":", or "loop" for a constant that a loop changes.
+    operation = ""
+    operands: Sequence[Value] = ()
 
     def __init__(self, name: str = "", plain: bool = True) -> None:
         self.name = name
@@ -237,6 +240,10 @@ class Unknown(Value):
         return self.plain and not (
             self.marks or self.ending or self.known or self._equals_any != FALSE
         )
+
+    def computed(self, operation: str, *operands: Value) -> Unknown:
+        self.operation, self.operands = operation, operands
+        return self
 
     def part(self, name: str = "") -> Unknown:
         part = Unknown(name, self.plain)
@@ -255,7 +262,7 @@ class Unknown(Value):
 
     def item(self, m: Machine, key: Value) -> Value:
         if key not in self.known:
-            self.known[key] = self.part()
+            self.known[key] = self.part().computed("[]", self, key)
         return m.narrow(self.known[key])
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tfdoctor.static.engine import operators
-from tfdoctor.static.engine.calls import Call, combine_values, leaves
+from tfdoctor.static.engine.calls import Call, Tested, combine_values, leaves
 from tfdoctor.static.engine.classes import Class, Descriptor, Instance, Super
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.functions import Enumerated, Function, Generator, Partial
@@ -46,7 +46,7 @@ def _exit(call: Call) -> None:
 def _range(call: Call) -> Value:
     usual = [_usual_number(call.m, argument) for argument in call.args]
     if not (0 < len(usual) < 4 and all(type(n) is int for n in usual) and usual[2:] != [0]):
-        return Unknown()
+        return Unknown().computed("range", *call.args)
     numbers = range(*usual)[:_MAX_COUNT]
     is_certain = all(type(argument) is Const for argument in call.args)
     if is_certain and len(numbers) <= _MAX_RANGE:
@@ -124,8 +124,13 @@ def _enumerate(call: Call) -> Value:
     items, exact = source.elements(m)
     start = constant(call.get(1, "start", default=Const(0)))
     counted = exact and type(start) is int
+    position = Unknown().computed("enumerate", source)
     pairs = (
-        Seq(m, [Const(start + index) if counted else Unknown(), m.present(item)], kind=tuple)
+        Seq(
+            m,
+            [Const(start + index) if counted else position.item(m, Unknown()), m.present(item)],
+            kind=tuple,
+        )
         for index, item in enumerate(items)
     )
     return Seq(m, _wrap_each(m, items, pairs), exact)
@@ -180,7 +185,7 @@ def _next(call: Call) -> Value:
     return call.m.spread(call.get(0), advance)
 
 
-@model("builtins.sum", "builtins.min", "builtins.max")
+@model("builtins.sum")
 def _aggregate(call: Call) -> Value:
     m = call.m
     total: Value = Unknown()
@@ -188,6 +193,15 @@ def _aggregate(call: Call) -> Value:
         if value is not ABSENT:
             total = operators.binary(m, "+", total, value)
     return total
+
+
+@model("builtins.min", "builtins.max")
+def _extreme(call: Call) -> Value:
+    result = _aggregate(call)
+    compares_arguments = len(call.args) > 1 and not call.keywords
+    if compares_arguments and not any(isinstance(value, Seq) for value in call.args):
+        call.m.emit(Tested(result, call.site))
+    return result
 
 
 def _conversion(kind: type) -> None:
