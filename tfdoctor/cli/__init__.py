@@ -23,6 +23,7 @@ COMMANDS = {
     "check": "find faults in source files, without running them",
     "run": "run a program, and diagnose its errors and hangs",
     "probe": "build one input pipeline, and pull batches from it",
+    "explain": "diagnose a saved log or a pasted traceback",
     "rule": "list the rules, or explain one",
 }
 

@@ -18,6 +18,7 @@ from tfdoctor.errors.messages import (
     sessions,
     state,
     threads,
+    versions,
 )
 
 __all__ = ["Reading", "Symptom", "read"]
@@ -32,6 +33,7 @@ MESSAGES: list[tuple[Symptom, str]] = [
         files,
         sessions,
         functions,
+        versions,
         building,
         input_data,
         threads,

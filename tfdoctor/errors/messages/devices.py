@@ -36,6 +36,12 @@ MESSAGES: tuple[tuple[Symptom, str], ...] = (
         r"(?:\. All available devices \[(?P<available>[^\]]*)\])?",
     ),
     (
+        Devices.ABSENT_DEVICE,
+        rf"{_CANNOT_ASSIGN}Could not satisfy explicit device specification '(?P<device>[^']*)'"
+        r"(?: because no devices matching that specification are registered in this process;"
+        r" available devices: (?P<available>[^\n[]*)|(?m:$))",
+    ),
+    (
         Devices.ONLY_GPU_KERNEL,
         rf"No OpKernel was registered to support Op '\w+' used by (?:\{{\{{)?node (?P<names>{NAME})"
         r".*\nRegistered devices: \[(?P<available>(?:(?!GPU)[^\]])*)\]\nRegistered kernels:"

@@ -17,7 +17,7 @@ class Files(Symptom):
 MESSAGES = (
     (Files.NEGATIVE_SEEK, r"Seeking to a negative position"),
     (Files.NOT_OPEN_FOR_READING, r"File isn't open for reading"),
-    (Files.NOT_UTF8, r"'utf-8' codec can't decode byte"),
+    (Files.NOT_UTF8, r"'utf-?8' codec can't decode byte"),
     (Files.NEEDS_BYTES, r"a bytes-like object is required, not 'str'|expected bytes, str found"),
     (Files.NEEDS_BYTES, r"startswith first arg must be str or a tuple of str, not bytes"),
 )

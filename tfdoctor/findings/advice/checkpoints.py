@@ -120,6 +120,24 @@ def checkpoint_mismatch(
     )
 
 
+def mismatch_in_log(name: str, cause: Cause, restored_at: Location | None) -> Finding:
+    """A log names one variable that the checkpoint lacks, and none whose shape differs."""
+    return Finding(
+        "checkpoint-mismatch",
+        ERROR,
+        f"the variable `{name}` is not in the checkpoint"
+        if name
+        else "a variable has another shape in the checkpoint than in the graph",
+        restored_at,
+        "this restore fails",
+        (
+            Note(f"likely cause: {cause.reason}"),
+            Note("`tfdoctor run` lists each difference, beside the checkpoint's nearest name"),
+        ),
+        cause.repair,
+    )
+
+
 def restore_from_none(restored_at: Location | None, search: Search | None) -> Finding:
     return Finding(
         "checkpoint-not-found",
@@ -129,6 +147,14 @@ def restore_from_none(restored_at: Location | None, search: Search | None) -> Fi
         "there is nothing to restore",
         (search.note(),) if search else (),
         search.repair if search else Search("", "restore", None, "").repair,
+    )
+
+
+def restore_from_none_in_log(restored_at: Location | None) -> Finding:
+    searches = "`latest_checkpoint` and `get_checkpoint_state`"
+    return restore_from_none(restored_at, None)._replace(
+        notes=(Note(f"{searches} give None where they find no checkpoint"),),
+        help=f"in the search, {Search('', 'latest_checkpoint', None, '').repair}",
     )
 
 

@@ -111,6 +111,8 @@ def missing_init(
     kind = unset.kind
     notes = [unset.creation_note()]
     where = before(repair_before or used_at, used_at)
+    if by_input_threads and not (repair_before or used_at):
+        where = " before the queue runners start"
     initializer = f"`{spelling.tf}.{kind.initializer}()`"
     repair = f"run {spelling.run(kind.initializer)}{where}"
     if restored_at and (kind.is_local or (kind is Kind.GLOBAL and not condition)):
@@ -211,7 +213,7 @@ def stale_initializer(
 ) -> Finding:
     """`would_discard` says that weights were restored or trained before the variable was made."""
     after = build_after or unset.created_at
-    created = after.seen_from(built_at) if after else "that is created"
+    created = after.seen_from(built_at) if after else "its creation"
     repair = (
         f"call `{unset.kind.initializer}()` after {created}, when the graph is complete, and run"
         " that op instead"

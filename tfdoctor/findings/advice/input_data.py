@@ -131,6 +131,17 @@ def short_input(
     )
 
 
+def too_little_input() -> Finding:
+    """For a log, which shows neither the files nor how much they hold."""
+    return _empty_input(
+        "an input file is missing or empty, or there is less data than one batch",
+        None,
+        "",
+        (),
+        "check that each listed file exists, and count the records against the batch size",
+    )
+
+
 def _empty_input(
     message: str, place: Location | None, label: str, evidence: Sequence[Note], repair: str
 ) -> Finding:
@@ -168,4 +179,12 @@ def input_thread_failed(
         "this step of the pipeline failed",
         tuple(evidence),
         _REPAIRS.get(symptom, "correct this step, or the data that it is given"),
+    )
+
+
+def input_thread_failed_unseen() -> Finding:
+    """For a log that shows only the closed queue."""
+    return input_thread_failed("reading or decoding failed", None, in_thread=True)._replace(
+        help="call `coord.request_stop()` and `coord.join(threads)` in a `finally` block, which"
+        " raises the thread's own error"
     )

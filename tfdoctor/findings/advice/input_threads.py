@@ -171,7 +171,7 @@ def exit_without_stop(started_at: Location | None, *, has_coordinator: bool) -> 
 def producer_died(
     queue: str,
     raised_at: Location | None,
-    error: Note,
+    error: Note | None,
     started_at: Location | None,
     effect: Note,
     *,
@@ -187,11 +187,11 @@ def producer_died(
     return Finding(
         "producer-died",
         ERROR,
-        f"the thread that fills the queue `{queue}` died of an error",
+        f"the thread that fills {f'the queue `{queue}`' if queue else 'a queue'} died of an error",
         raised_at or started_at,
         "this raised it" if raised_at else "it starts here",
         (
-            error,
+            *([error] if error else []),
             *(Note("called from here", caller) for caller in callers),
             *_at("the thread starts here", started_at),
             effect,

@@ -1,0 +1,58 @@
+"""`tfdoctor explain`: diagnose a saved log."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import Iterator
+
+from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
+from tfdoctor.logs import Explanation, UnreadableLog, explain
+from tfdoctor.report import write_findings
+from tfdoctor.report.text import one_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("log", metavar="LOG", help="a log or a pasted traceback; - reads stdin")
+    options.add_output_format(parser)
+    options.add_color(parser)
+
+
+def execute(args: argparse.Namespace) -> int:
+    is_stdin = args.log == "-"
+    name = "<stdin>" if is_stdin else args.log
+    try:
+        with open(0 if is_stdin else name, "rb", closefd=not is_stdin) as stream:
+            explanation = explain(stream, name)
+    except OSError as error:
+        complain(f"can't read {name}: {error.strerror}")
+        return EXIT_TROUBLE
+    except UnreadableLog as error:
+        complain(f"{name} {error}")
+        return EXIT_TROUBLE
+
+    findings = explanation.findings
+    write_findings(findings, sys.stdout, args.output_format, args.color)
+    sys.stdout.flush()  # keeps the order when both streams go to one pipe
+    for line in _remarks(explanation):
+        print(one_line(line), file=sys.stderr)
+    if findings and args.output_format == "full":
+        print(f"\nFor background, run `tfdoctor rule {findings[0].rule}`.", file=sys.stderr)
+    return EXIT_FINDINGS if findings else EXIT_CLEAN
+
+
+def _remarks(explanation: Explanation) -> Iterator[str]:
+    for note, place in explanation.unknown:
+        yield f"{note.location}: {note.message}{f', from {place}' if place else ''}"
+    if explanation.omitted:
+        yield f"Left out {explanation.omitted:,} more of the log's faults."
+    if not explanation.is_complete:
+        yield "The log has too many different errors to examine each; some were passed over."
+    if explanation.findings:
+        return
+    for note in explanation.survived:
+        yield f"{note.location}: {note.message}, so the program may have handled it"
+    if explanation.unknown:
+        yield "The log has an error, but its cause is unknown: it matches none of tfdoctor's rules."
+    else:
+        yield "No fault shows in the log. A hang leaves no trace there: `tfdoctor run` finds those."

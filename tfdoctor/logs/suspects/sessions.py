@@ -1,0 +1,94 @@
+"""Runs that a session refused."""
+
+from __future__ import annotations
+
+import re
+
+from tfdoctor.errors.messages.sessions import Sessions
+from tfdoctor.findings import Finding
+from tfdoctor.findings.advice import sessions as advice
+from tfdoctor.logs.failures import Failure
+from tfdoctor.logs.suspects import Suspect, porting
+
+_FETCHED = {
+    Sessions.FETCH_OF_NONE: "`None`",
+    Sessions.FETCH_OF_UNKNOWN_NAME: "a name that the graph doesn't have",
+}
+_RUN = r"([\w.,\[\]() ]+)=\s*[\w.]+\.run\((.*)"
+
+
+def refused_run(failure: Failure) -> list[Suspect]:
+    symptom, place = failure.symptom, failure.raised_at
+    if symptom is Sessions.EMPTY_GRAPH:
+        why = "the session's graph has no ops, so they were built elsewhere"
+        suspects = [Suspect(advice.wrong_graph(place, None), why)]
+        if not any("tensorflow_core" in frame.path for frame in failure.stack):
+            why = "with eager execution on, as in TensorFlow 2, no op goes into a graph"
+            suspects.append(Suspect(porting.eager_conflict(failure), why))
+        return suspects
+    if symptom and symptom.name.startswith("FETCH_"):
+        return _bad_fetch(failure)
+    finding = _plain_refusal(failure)
+    return [Suspect(finding)] if finding else []
+
+
+def closed_session(failure: Failure) -> list[Suspect]:
+    finding = advice.closed_session(failure.raised_at, None, by_block=True)
+    return [Suspect(finding._replace(help=f"{finding.help}, or before the call of `close`"))]
+
+
+def _plain_refusal(failure: Failure) -> Finding | None:
+    symptom, place = failure.symptom, failure.raised_at
+    if symptom is Sessions.UNFED_PLACEHOLDER:
+        return advice.unfed_placeholder(failure.name, place, failure.built_at)
+    if symptom is Sessions.TENSOR_AS_FEED:
+        return advice.tensor_as_feed(place, None)
+    if symptom is Sessions.FEED_SHAPE:
+        given, wanted = (
+            [int(size) if size.isdecimal() else None for size in re.findall(r"\d{1,18}|\?|None", s)]
+            for s in re.findall(r"\((?:[^()]|\([^()]*\))*\)", failure.quote)[:2]
+        )
+        return advice.feed_shape(failure.name, [size or 0 for size in given], wanted, place, None)
+    if symptom is Sessions.NO_DEFAULT_SESSION:
+        call = failure.name or "start_queue_runners"
+        # The log doesn't show where a session is open; that note would point at the wrong line.
+        return advice.no_default_session(call, place, None, place)._replace(notes=())
+    if symptom in (Sessions.WRONG_GRAPH, Sessions.MIXED_GRAPHS):
+        return advice.wrong_graph(place, None, is_mixed=symptom is Sessions.MIXED_GRAPHS)
+    if symptom is Sessions.GRAPH_FINALIZED:
+        return advice.graph_finalized(place, None)
+    return None
+
+
+def _bad_fetch(failure: Failure) -> list[Suspect]:
+    place = failure.raised_at
+    value = _FETCHED.get(failure.symptom, f"a value of type `{failure.name}`")  # type: ignore[arg-type]
+    invalid = advice.invalid_fetch(place, value, "")
+    if failure.symptom not in (Sessions.FETCH_OF_NONE, Sessions.FETCH_OF_VALUE):
+        return [Suspect(invalid)]
+    name = _assigned_and_fetched(failure.source)
+    if name:
+        why = f"this line both fetches `{name}` and assigns to it"
+        return [Suspect(advice.fetch_overwritten(name, place, place), why)]
+    overwritten = advice.fetch_overwritten("the name", None, None)._replace(
+        message="the result of an earlier run replaces a name that is fetched again",
+        notes=(),
+        help="give each result of `run` a name other than that of the op",
+    )
+    if failure.symptom is Sessions.FETCH_OF_VALUE:
+        return [
+            Suspect(overwritten, "an array or a number is what an earlier run returns"),
+            Suspect(invalid, "the value may never have been a tensor"),
+        ]
+    return [
+        Suspect(invalid, "a function with no `return` gives `None`, as does an empty `merge_all`"),
+        Suspect(overwritten, "running an op such as `train_op` returns `None`"),
+    ]
+
+
+def _assigned_and_fetched(source: str) -> str | None:
+    match = re.match(_RUN, source.strip()[:400])
+    if not match:
+        return None
+    fetched = re.findall(r"[\w.]+", re.split(r"feed_dict|, ?\{", match[2])[0])
+    return next((name for name in re.findall(r"[\w.]+", match[1]) if name in fetched), None)
