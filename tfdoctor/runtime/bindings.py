@@ -123,7 +123,7 @@ def definition(function: Any) -> tuple[str, ast.FunctionDef | None]:
         for node in ast.walk(tree_of(code.co_filename))
         if isinstance(node, ast.FunctionDef)
         and node.name == code.co_name
-        and code.co_firstlineno in [part.lineno for part in (node, *node.decorator_list)]
+        and code.co_firstlineno in [part.lineno for part in node.decorator_list] + [node.lineno]
     )
     return code.co_filename, next(found, None)
 

@@ -12,7 +12,7 @@ from tfdoctor.runtime import bindings
 from tfdoctor.runtime.bindings import Binding
 from tfdoctor.runtime.raised import Raised
 from tfdoctor.runtime.stack import Site
-from tfdoctor.runtime.user_code import RUNS, call_at, dotted, locate, loop_around, spans
+from tfdoctor.runtime.user_code import RUNS, call_at, dotted, locate, loop_around, spans, tree_of
 
 _MOST_HOPS = 8
 _GRADIENTS = ("gradients", "compute_gradients")
@@ -33,7 +33,7 @@ def explain(raised: Raised, nests: Sequence[Any]) -> Finding:
         return advice.invalid_fetch(run_at, _described(leaf), _position(keys[1:]), origin=asked)
     position = _position(keys)
     trace = _Trace(raised, leaf, run_at, position)
-    found = trace.follow(keys)
+    found = trace.follow(keys) or trace.follow_key(keys)
     if found is None:
         repair = ""
         if inspect.isroutine(leaf):
@@ -97,6 +97,29 @@ class _Trace:
                     self.origin = Note(f"this sets `{name}`", binding.location)
                 return self._made_by(node, site, name, is_leaf=not keys)
         return None
+
+    def follow_key(self, keys: Sequence[Any]) -> Finding | None:
+        """For a nest that is put together elsewhere: the one dict literal with the last key."""
+        if self.name or not keys or not isinstance(keys[-1], str):
+            return None
+        entries = [
+            (path, entry)
+            for path in dict.fromkeys(site.path for site in self._stack)
+            for entry in (_item(node, keys[-1]) for node in ast.walk(tree_of(path)))
+            if entry is not None
+        ]
+        name = dotted(entries[0][1]) if len(entries) == 1 else None
+        if name is None:
+            return None
+        path = entries[0][0]
+        assigned = bindings.bindings_in(ast.walk(tree_of(path)), path)
+        findings = [
+            self._made_by(each.value, each.site, name, is_leaf=True)
+            for each in assigned
+            if each.name == name
+        ]
+        certain = [each for each in findings if each]
+        return certain[0] if len(certain) == 1 else None
 
     def _reaching(self, found: list[Binding], at: Site, *, is_leaf: bool) -> Binding | None:
         """The assignment that gave the value, if the source leaves no doubt."""

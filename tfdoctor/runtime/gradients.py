@@ -43,7 +43,8 @@ def _in_graph(request: graphs.Unconnected, trained_at: Location | None) -> Findi
     if not pending:
         loss_at = locate(stack.of_op(graph.op_of(request.losses[0])))
         return advice.loss_without_variables(trained_at, loss_at, [op.name for op in sources])
-    seen, cuts = set(pending), []
+    seen = set(pending)
+    cuts: list[Op] = []
     while pending:
         for tensor in pending.popleft().outputs:
             for user in tensor.consumers():
@@ -89,6 +90,9 @@ def _cut_by(trained_at: Location | None, cuts: list[Op]) -> Finding:
         Note(f"`{op.type}` cuts another path", locate(stack.of_op(op)))
         for op in others[:_MOST_OTHER_CUTS]
     ]
+    if first.type == "Cast":
+        kind = first.outputs[0].dtype.name
+        notes.insert(0, Note(f"it casts to `{kind}`, and only floats carry a gradient"))
     return advice.gradient_cut(trained_at, first.type, cut_at, evidence=notes)
 
 
@@ -120,13 +124,12 @@ def _read_tape(block: ast.With, path: str, trained_at: Location | None) -> Findi
     target, assigned = asks[0].args[0], bindings.bindings_in(iter(nodes), path)
     name = dotted(target)
     if name is None:
-        is_late = isinstance(target, (ast.Call, ast.BinOp, ast.UnaryOp))
-        if not is_late or spans(block, target.lineno):
+        if not _computes(target) or spans(block, target.lineno):
             return None
         asked_at = locate((Site(path, target.lineno),), ["gradient"])
         return advice.outside_tape(trained_at, "the target", asked_at, locate((tape,)))
     steps = _steps_to(name, asks[0].lineno, assigned)
-    if steps and not spans(block, steps[0].site.line):
+    if steps and _computes(steps[0].value) and not spans(block, steps[0].site.line):
         return advice.outside_tape(trained_at, name, steps[0].location, locate((tape,)))
     inside = [step for step in steps if spans(block, step.site.line)]
     # A cut counts only downstream of the model: labels may well pass through `argmax` or NumPy.
@@ -136,17 +139,24 @@ def _read_tape(block: ast.With, path: str, trained_at: Location | None) -> Findi
             cut = _cutting_call(call, computed)
             if cut:
                 return advice.gradient_cut(trained_at, cut, locate((step.site,)))
-    sources = {
-        each.partition(".")[0] for part in asks[0].args[1:2] for each in bindings.names_in(part)
-    }
-    sources -= {"self", "tf"}
-    using = [
-        s for s in steps if sources & {n.partition(".")[0] for n in bindings.names_in(s.value)}
-    ]
-    early = [step for step in using if step.name not in sources]
+    given = [name for part in asks[0].args[1:2] for name in bindings.names_in(part)]
+    lists = [step for name in given for step in _steps_to(name, asks[0].lineno, assigned)[:1]]
+    listed = [n for step in lists if not step.callee for n in bindings.names_in(step.value)]
+    sources = set(map(_owner, given + listed)) - {"tf"}
+    using = [step for step in steps if sources & set(map(_owner, bindings.names_in(step.value)))]
+    early = [step for step in using if step.name not in sources and _computes(step.value)]
     if early and not any(step in inside for step in early):
         return advice.outside_tape(trained_at, early[0].name, early[0].location, locate((tape,)))
     return None
+
+
+def _computes(node: ast.AST) -> bool:
+    return isinstance(node, (ast.Call, ast.BinOp, ast.UnaryOp))
+
+
+def _owner(name: str) -> str:
+    """`model` of `model.weights`, and `self.model` of `self.model.weights`."""
+    return ".".join(name.split(".")[: 2 if name.startswith("self.") else 1])
 
 
 def _cutting_call(call: ast.AST, computed: set[str]) -> str | None:

@@ -107,6 +107,7 @@ class Monitor:
         self.settle(error)
         self.lost(error)
 
+    @guarded
     def lost(self, error: BaseException, *, ends_thread: bool = False) -> None:
         """The program did not recover from the exception, whether or not it goes on."""
         from tfdoctor.runtime.raised import Raised

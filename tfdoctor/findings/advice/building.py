@@ -13,9 +13,15 @@ def ops_in_loop(
     loop_at: Location | None,
     *,
     assigns: bool = False,
+    varies: bool = True,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    repair = f"build it once, before the loop{near(loop_at, built_at)}, and"
+    """`varies` says that the op may take a value that changes from pass to pass."""
+    repair = f"build it once, before the loop{near(loop_at, built_at)}"
+    if assigns:
+        repair += ", and `assign` from a `placeholder` that you feed; or use the variable's `load`"
+    elif varies:
+        repair += ", and feed what changes through a `placeholder`"
     return Finding(
         "ops-in-loop",
         WARNING,
@@ -23,9 +29,7 @@ def ops_in_loop(
         built_at,
         "this makes a new op each time",
         (Note("a graph never drops an op, so steps get slower and memory grows"), *evidence),
-        f"{repair} `assign` from a `placeholder` that you feed; or use the variable's `load`"
-        if assigns
-        else f"{repair} feed what changes through a `placeholder`",
+        repair,
     )
 
 
@@ -58,9 +62,22 @@ def tensor_as_bool(
     tf: str,
     *,
     between_runs: bool,
+    builtin: str | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    """`between_runs` says that a session is running steps, so a fetched value was meant."""
+    """`between_runs` says that a session is running steps, so a fetched value was meant.
+
+    `builtin` is "max" or "min", if that function made the test.
+    """
+    repair = (
+        f"branch in the graph with `{tf}.cond`, combine tests with `{tf}.logical_and` or"
+        f" `{tf}.logical_or`, or pass a Python `bool`; to ask whether a tensor was given, use"
+        " `is not None`"
+    )
+    if between_runs:
+        repair = "test the value that the session's `run` returns for it, not the tensor"
+    elif builtin:
+        repair = f"use `{tf}.{builtin}imum` in place of Python's `{builtin}`"
     return Finding(
         "tensor-as-bool",
         ERROR,
@@ -68,10 +85,7 @@ def tensor_as_bool(
         tested_at,
         "TensorFlow raises `TypeError` here",
         (*pointing("this makes the tensor", created_at), *evidence),
-        "test the value that the session's `run` returns for it, not the tensor"
-        if between_runs
-        else f"branch in the graph with `{tf}.cond`, or pass a Python `bool`; to ask whether a"
-        " tensor was given, use `is not None`",
+        repair,
     )
 
 

@@ -17,6 +17,7 @@ def unfed_placeholder(
     *,
     merged_at: Location | None = None,
     is_earlier_model: bool = False,
+    twin_at: Location | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`merged_at` is a `merge_all`, if only its summaries need the placeholder."""
@@ -28,6 +29,9 @@ def unfed_placeholder(
             Note("`merge_all` takes in every summary, and one of them needs it", merged_at)
         )
         repair = f"use `summary.merge` on just the summaries that this run feeds, or {repair}"
+    elif twin_at:
+        notes.append(Note("the run feeds this one, a second placeholder of that name", twin_at))
+        repair = "feed the placeholder that the model was built on, and don't make it again"
     if is_earlier_model:
         notes.append(Note("that line ran more than once, and this is an earlier model's copy"))
         repair = (
@@ -226,9 +230,16 @@ def closed_session(
     closed_at: Location | None,
     *,
     by_block: bool,
+    outlives: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
+    """`outlives` says that the `with` block is in a function that has returned."""
     where = near(closed_at, used_at)
+    repair = f"move the `close`{where} after the session's last use"
+    if by_block and outlives:
+        repair = f"open the session{where} without `with`, and close it after its last use"
+    elif by_block:
+        repair = f"move this use inside the `with` block{where}"
     return Finding(
         "closed-session",
         ERROR,
@@ -239,9 +250,7 @@ def closed_session(
             *pointing(f"{'the end of this block' if by_block else 'this'} closes it", closed_at),
             *evidence,
         ),
-        f"move this use inside the `with` block{where}"
-        if by_block
-        else f"move the `close`{where} after the session's last use",
+        repair,
     )
 
 
@@ -282,6 +291,7 @@ def wrong_graph(
     session_at: Location | None = None,
     other_at: Location | None = None,
     is_mixed: bool = False,
+    reset_at: Location | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """A session refuses a tensor; or, with `other_at` or `is_mixed`, an op refuses its inputs."""
@@ -296,6 +306,9 @@ def wrong_graph(
             f"pass the op's graph as `graph=` to the session{near(session_at, used_at)}, or build"
             " the op inside `with` the session's `graph.as_default()`"
         )
+    if reset_at:
+        other += (Note("this replaced the default graph in between", reset_at),)
+        repair = f"move the reset{near(reset_at, used_at)} before both, or build the op after it"
     return Finding(
         "wrong-graph",
         ERROR,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any, Iterator
 
 from tfdoctor.errors.messages.building import Building
@@ -27,6 +28,7 @@ def tensor_as_bool(raised: Raised) -> Iterator[Diagnosis]:
     tensor = next(iter(graphs.culprits(raised.error)), None)
     tested_at = locate(raised.stack)
     line = tested_at.source_line.strip() if tested_at else ""
+    builtin = re.match(r"(?!.*\b(?:if|while|and|or|not)\b).*?(?<![\w.])(max|min)\(", line)
     # A test in a loop of runs wanted a value. Any other is part of a model, even a late one.
     is_stepping = bool(tensor and tensor.is_stepping)
     yield raised.diagnose(
@@ -34,6 +36,7 @@ def tensor_as_bool(raised: Raised) -> Iterator[Diagnosis]:
             tested_at,
             locate(tensor.built) if tensor and tensor.built[:1] != raised.stack[:1] else None,
             user_code.spell(raised.stack).tf,
+            builtin=builtin.group(1) if builtin else None,
             between_runs=is_stepping and _runs_nearby(raised.stack),
             evidence=[Note(f"`{line}` tests the tensor `{tensor.name}`")] if tensor else [],
         )
@@ -56,7 +59,7 @@ def variable_reuse(raised: Raised) -> Iterator[Diagnosis]:
 def _explain_reuse(raised: Raised) -> Finding:
     from tfdoctor.findings.advice import building as advice
 
-    name, asked_at = raised.name, locate(raised.stack, _GETTERS)
+    name, asked_at = raised.name.rstrip("/"), locate(raised.stack, _GETTERS)
     tf = user_code.spell(raised.stack).tf
     stores = raised.locals_in(
         "variable_scope.py", "_get_single_variable", "_get_partitioned_variable"

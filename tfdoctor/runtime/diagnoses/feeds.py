@@ -6,7 +6,7 @@ import re
 from typing import Any, Iterator
 
 from tfdoctor.errors.messages.sessions import Sessions
-from tfdoctor.findings import Note
+from tfdoctor.findings import Location, Note
 from tfdoctor.runtime import graph, stack
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
@@ -38,49 +38,64 @@ def unfed_placeholder(raised: Raised) -> Iterator[Diagnosis]:
     # Which one TensorFlow names is a race between its threads.
     unfed.sort(key=lambda op: op._id)
     placeholder = unfed[0] if placeholder in unfed else placeholder
-    built = stack.of_op(placeholder)
 
-    users = [root for root in roots if placeholder in graph.certainly_run([root], fed)]
-    merges = [locate(stack.of_op(op), ["merge_all"]) for op in users if op.type == "MergeSummary"]
-    merged_at = merges[0] if merges and len(merges) == len(users) else None
-    if merged_at and "merge_all" not in merged_at.source_line:
-        merged_at = None
-    twins = [
-        op for op in map(placeholder.graph.get_tensor_by_name, fed) if op.op._id > placeholder._id
-    ]
-    has_twin = any(built and stack.of_op(twin.op)[:1] == built[:1] for twin in twins)
-    is_rebuilt = has_twin and any(
-        op.type == "MergeSummary"
-        and op not in users
-        and stack.of_op(op)[:1] == stack.of_op(users[0])[:1]
-        for op in (placeholder.graph.get_operations() if merged_at else ())
-    )
-
+    users = [root for root in roots if _needs(root, placeholder, fed)]
+    merged_at = _merge_all(users)
     notes = []
     if merged_at:
         summaries = (each.op for each in users[0].inputs)
-        culprit = next(op for op in summaries if placeholder in graph.certainly_run([op], fed))
-        notes.append(Note(f"it is this summary, `{culprit.name}`", locate(stack.of_op(culprit))))
+        culprit = next(op for op in summaries if _needs(op, placeholder, fed))
+        notes.append(Note(f"it is this summary, `{culprit.name}`", _built_at(culprit)))
     elif users and users[0] is not placeholder:
-        notes.append(
-            Note(f"the fetch `{users[0].name}` depends on it", locate(stack.of_op(users[0])))
-        )
-    notes += [
-        Note(f"`{_called(op)}` isn't fed either", locate(stack.of_op(op), _MAKERS))
-        for op in unfed[:_MOST_NAMED]
-        if op is not placeholder
-    ]
-    if _called(placeholder) != placeholder.name:
-        notes.append(Note(f"TensorFlow calls it `{placeholder.name}`"))
+        notes.append(Note(f"the fetch `{users[0].name}` depends on it", _built_at(users[0])))
+    others = [op for op in unfed[:_MOST_NAMED] if op is not placeholder]
+    notes += [Note(f"`{_called(op)}` isn't fed either", _built_at(op)) for op in others]
     yield raised.diagnose(
         advice.unfed_placeholder(
             _called(placeholder),
             run_at,
-            locate(built, _MAKERS),
+            _built_at(placeholder),
             merged_at=merged_at,
-            is_earlier_model=is_rebuilt,
-            evidence=notes,
+            twin_at=_twin(placeholder, fed),
+            is_earlier_model=bool(merged_at) and _is_earlier_copy(placeholder, users[0]),
+            evidence=[*notes, *_other_name(placeholder)],
         )
+    )
+
+
+def _needs(root: Op, placeholder: Op, fed: set[str]) -> bool:
+    return placeholder in graph.certainly_run([root], fed)
+
+
+def _merge_all(users: list[Op]) -> Location | None:
+    """The `merge_all`, if no other fetch needs the placeholder."""
+    if not users or any(op.type != "MergeSummary" for op in users):
+        return None
+    place = locate(stack.of_op(users[0]), ["merge_all"])
+    return place if place and "merge_all" in place.source_line else None
+
+
+def _twin(placeholder: Op, fed: set[str]) -> Location | None:
+    """A fed placeholder that no op uses, which the user's code calls the same."""
+    for name in fed:
+        op = placeholder.graph.get_tensor_by_name(name).op
+        is_copy = re.fullmatch(rf"{re.escape(placeholder.name)}_\d+", op.name)
+        if _called(op) == _called(placeholder) or (is_copy and "Placeholder" not in op.name):
+            return (
+                _built_at(op)
+                if op.type == "Placeholder" and not op.outputs[0].consumers()
+                else None
+            )
+    return None
+
+
+def _is_earlier_copy(placeholder: Op, merge: Op) -> bool:
+    """Whether the same line merged the summaries before, and the placeholder is older than that."""
+    return any(
+        op.type == "MergeSummary"
+        and placeholder._id < op._id < merge._id
+        and stack.of_op(op)[:1] == stack.of_op(merge)[:1]
+        for op in merge.graph.get_operations()
     )
 
 
@@ -103,10 +118,10 @@ def refused_feed(raised: Raised) -> Iterator[Diagnosis]:
                 array.shape,
                 key.shape.as_list(),
                 run_at,
-                locate(stack.of_op(key.op), _MAKERS),
+                _built_at(key.op),
                 is_whole_numbers=array.dtype.kind in "iuf" and bool((array % 1 == 0).all()),
                 belongs_to=_exchanged_with(key, array.shape, runs[0]["feed_dict"]),
-                evidence=[Note(f"TensorFlow calls it `{key.name}`")],
+                evidence=_other_name(key.op),
             )
         )
         return
@@ -117,7 +132,7 @@ def refused_feed(raised: Raised) -> Iterator[Diagnosis]:
         yield raised.diagnose(
             advice.tensor_as_feed(
                 run_at,
-                None if is_eager else locate(stack.of_op(tensor.op)),
+                None if is_eager else _built_at(tensor.op),
                 is_eager=is_eager,
                 evidence=[Note(f"{what} is fed to `{_called(key.op)}`")],
             )
@@ -129,6 +144,14 @@ def _called(op: Op) -> str:
     place = locate(stack.of_op(op)) if re.search(r"Placeholder(_\d+)?$", op.name) else None
     bound = re.match(r"\s*([\w.]+)\s*=\s*[\w.]*placeholder\(", place.source_line if place else "")
     return bound.group(1) if bound else str(op.name)
+
+
+def _other_name(op: Op) -> list[Note]:
+    return [Note(f"TensorFlow calls it `{op.name}`")] if _called(op) != op.name else []
+
+
+def _built_at(op: Op) -> Location | None:
+    return locate(stack.of_op(op), _MAKERS)
 
 
 def _is_eager(tensor: Any) -> bool:

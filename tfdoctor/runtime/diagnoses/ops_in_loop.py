@@ -13,6 +13,7 @@ from tfdoctor.runtime.stack import Site, Stack
 from tfdoctor.runtime.user_code import locate, loop_around
 
 _MOST_OTHER_LINES = 3
+_FIXED = ("Save", "Iterator", "Queue", "Apply", "ResourceApply", "Merge", "ArgMax", "NoOp")
 
 
 @examines(SessionRecord)
@@ -32,13 +33,16 @@ def growing_graph(record: SessionRecord) -> Iterator[Diagnosis]:
         types = lines[built]
         assigns = types[-1].startswith(("Assign", "ReadVariable")) and "SaveV2" not in types
         assigns = assigns and any(kind.startswith("Assign") for kind in types)
+        varies = "Const" in types and not any(kind.startswith(_FIXED) for kind in types)
         kinds = ", ".join(f"`{kind}`" for kind in list(dict.fromkeys(reversed(types)))[:3])
         passes = f"{growth.FEWEST_PASSES} passes or more"
-        notes = [Note(f"the graph grew by {len(repeat.ops)} on each of {passes}, with {kinds}")]
+        notes = [Note(f"the graph gained {kinds} on each of {passes}")]
         notes += [Note("this adds ops too", locate(each)) for each in others[:_MOST_OTHER_LINES]]
         if built[1:] and loop_around(built)[1:] != built[1:]:
             caller = built[len(built) - len(loop_around(built)) :]
             notes.append(Note("the loop calls it here", locate(caller)))
         loop_at = locate(loop_around(built))
-        finding = ops_in_loop(locate(built), loop_at, assigns=assigns, evidence=notes)
+        finding = ops_in_loop(
+            locate(built), loop_at, assigns=assigns, varies=varies, evidence=notes
+        )
         yield Diagnosis(finding, repeat.tick)

@@ -49,11 +49,16 @@ def closed_session(raised: Raised) -> Iterator[Diagnosis]:
     else:
         return
     from tfdoctor.findings.advice.sessions import closed_session
+    from tfdoctor.runtime import bindings
 
     block = _session_block(closed)
+    scopes = [bindings.scope_of(site) for site in raised.stack]
+    outlives = bool(block) and bindings.scope_of(block[0]) not in scopes
     closed_at = locate(block or closed, ["close"])
     yield raised.diagnose(
-        closed_session(locate(raised.stack, RUNS), closed_at, by_block=bool(block))
+        closed_session(
+            locate(raised.stack, RUNS), closed_at, by_block=bool(block), outlives=outlives
+        )
     )
 
 
@@ -78,7 +83,7 @@ def no_default_session(raised: Raised) -> Iterator[Diagnosis]:
         return
     from tfdoctor.findings.advice.sessions import no_default_session
 
-    owner = next((call["graph"] for call in raised.locals_in("ops.py", *_DEFAULTS)), None)
+    owner = next((call["graph"] for call in _default_lookups(raised)), None)
     record = graphs.open_session(raised.error, owner)
     call = raised.name or "start_queue_runners"
     notes = [Note("a new thread starts with no default session")] if raised.ends_thread else []
@@ -111,7 +116,7 @@ def wrong_graph(raised: Raised) -> Iterator[Diagnosis]:
                 wrong_graph(used_at, first, other_at=second, is_mixed=True, evidence=notes)
             )
         return
-    for call in (*raised.locals_in("session.py", "_run"), *raised.locals_in("ops.py", *_DEFAULTS)):
+    for call in (*raised.locals_in("session.py", "_run"), *_default_lookups(raised)):
         session = call.get("self") or call["session"]
         used = [call.get(name) for name in ("fetches", "tensors", "operation")]
         strangers = (
@@ -127,10 +132,15 @@ def wrong_graph(raised: Raised) -> Iterator[Diagnosis]:
                     locate(raised.stack, RUNS),
                     locate(stack.of_op(stranger)),
                     session_at=locate(record.created.stack) if record and record.is_new else None,
+                    reset_at=locate(graphs.resets.get(stranger.graph, ())),
                     evidence=[Note(f"`{stranger.name}` is not in the session's graph")],
                 )
             )
         return
+
+
+def _default_lookups(raised: Raised) -> list[dict[str, Any]]:
+    return [*raised.locals_in("ops.py", *_DEFAULTS), *raised.locals_in("tensor.py", *_DEFAULTS)]
 
 
 def _ops_in(nest: Any) -> Iterator[Any]:

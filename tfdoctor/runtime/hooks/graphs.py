@@ -46,6 +46,7 @@ class _Latest:
 
 _latest = _Latest()
 _finalized: weakref.WeakKeyDictionary[Any, Stack] = weakref.WeakKeyDictionary()
+resets: weakref.WeakKeyDictionary[Any, Stack] = weakref.WeakKeyDictionary()  # by former default
 reuses: weakref.WeakKeyDictionary[Any, tuple[str, Stack]] = weakref.WeakKeyDictionary()  # by scope
 
 
@@ -81,6 +82,7 @@ def install() -> None:
     tensor = getattr(sys.modules.get("tensorflow.python.framework.tensor"), "Tensor", None)
     patch(ops.Graph, "finalize", _finalize)
     patch(ops.Graph, "_check_not_finalized", _check_not_finalized)
+    patch(ops._DefaultGraphStack, "reset", _reset)
     patch(ops, "_assert_same_graph", _blaming)
     patch(tensor or ops.Tensor, "_disallow_bool_casting", _blaming)
     patch(variable_scope.VariableScope, "reuse_variables", _reuse_variables)
@@ -111,6 +113,20 @@ def _check_not_finalized(original: Function) -> Function:
             raise
 
     return _check_not_finalized
+
+
+def _reset(original: Function) -> Function:
+    def reset(defaults: Any) -> Any:
+        _resetting(defaults)
+        return original(defaults)
+
+    return reset
+
+
+@guarded
+def _resetting(defaults: Any) -> None:
+    if defaults._global_default_graph is not None:
+        resets[defaults._global_default_graph] = stack.current()
 
 
 def _blaming(original: Function) -> Function:

@@ -91,17 +91,20 @@ def _running(session: Any, record: SessionRecord, call: object) -> None:
     growth: Growth | None = getattr(record.graph, _GROWTH)
     ops = growth.new_ops.pop(thread, None) if growth else None
     if growth and ops:
-        _count_pass(growth, ops, _count_variables(record.graph))
+        _count_pass(growth, ops, record)
 
 
-def _count_pass(growth: Growth, ops: list[Op], variables: int) -> None:
+def _count_pass(growth: Growth, ops: list[Op], record: SessionRecord) -> None:
+    variables = _count_variables(record.graph)
     if variables != growth.variables:  # a model is being built
         growth.variables = variables
         growth.passes.clear()
         return
     # Unrolled steps and weights that are loaded one by one use other old ops on each pass.
     used = {parent for op in ops for parent in graph.parents(op)}.difference(ops)
-    key = stack.of_op(ops[-1]), frozenset(used)
+    # A loop of trials, each of which initializes a new session, is not a step loop.
+    session = record.created.tick if all(op.type == "NoOp" for op in ops) else None
+    key = stack.of_op(ops[-1]), frozenset(used), session
     growth.passes[key] += 1
     if growth.passes[key] == FEWEST_PASSES:
         growth.repeats.append(Repeat(tick(), tuple(ops)))

@@ -88,7 +88,7 @@ def _follow(thread: Any) -> None:
         try:
             _work(started, run)
         except Exception as error:
-            guarded(monitor.lost)(error, ends_thread=True)
+            monitor.lost(error, ends_thread=True)
             raise
 
     thread.run = run_once
