@@ -96,6 +96,11 @@ def tensorflow_name(source: SourceFile) -> str:
     return f"{plain}.compat.v1" if f"{plain}.compat.v1.".encode() in source.code else plain
 
 
+def tensorflow_2_name(site: Site) -> str:
+    """What reaches `tf.function` and its kin at a place."""
+    return tensorflow_name(site.frame.source).removesuffix(".compat.v1")
+
+
 def reached_from(m: Machine, site: Site) -> list[Note]:
     """For a place in another file, the line of the checked file that leads there."""
     if site.frame.source.path != m.script:

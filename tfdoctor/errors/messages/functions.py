@@ -25,6 +25,7 @@ MESSAGES: tuple[tuple[Symptom, str], ...] = (
         r"tf\.function only supports singleton tf\.Variables created on the first call",
     ),
     (Functions.VARIABLE_ON_LATER_TRACE, r"tried to create variables on non-first call"),
+    (Functions.VARIABLE_ON_LATER_TRACE, r"Creating variables on a non-first call to a function"),
     (Functions.NO_NUMPY_METHOD, rf"'{_TENSOR}' object has no attribute 'numpy'"),
     (Functions.NO_NUMPY_METHOD, r"numpy\(\) is only available when eager execution is enabled"),
     (

@@ -34,7 +34,8 @@ def _notes(*notes: Note) -> tuple[Note, ...]:
 
 def variable_in_function(
     created_at: Location | None,
-    function_at: Location | None = None,
+    traced_at: Location | None = None,
+    traced: Traced = Traced.FUNCTION,
     *,
     name: str = "",
     evidence: Sequence[Note] = (),
@@ -42,10 +43,10 @@ def variable_in_function(
     return Finding(
         "variable-in-function",
         ERROR,
-        f"{_named(name)} creates new variables each time it is traced",
+        f"{_named(name, traced)} creates new variables each time it is traced",
         created_at,
         "only the first trace may create variables",
-        (*_notes(Note("this function is traced", function_at)), *evidence),
+        (*_notes(Note("TensorFlow traces it from here", traced_at)), *evidence),
         "create the variable, or the layer, model or optimizer that owns it, once, outside the"
         " function; to use a second model or optimizer, give it a `tf.function` of its own",
     )
@@ -53,7 +54,6 @@ def variable_in_function(
 
 def variable_on_later_call(
     used_at: Location | None,
-    owner_at: Location | None,
     called_at: Location | None,
     tf: str = "tf",
     *,
@@ -69,7 +69,6 @@ def variable_on_later_call(
         "this creates the object's variables on first use",
         (
             *_notes(
-                Note("the new object has no variables yet", owner_at),
                 Note(
                     "only the first call may create variables, and this is a later one", called_at
                 ),

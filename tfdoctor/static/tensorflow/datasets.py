@@ -1,9 +1,10 @@
-"""`tf.data` in graph mode, and lookup tables."""
+"""`tf.data`, and lookup tables."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tfdoctor.findings.advice.functions import Traced
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.logic import FALSE, Guard
@@ -14,12 +15,15 @@ from tfdoctor.static.tensorflow.graphs import TABLES, Resource, Setter, default_
 from tfdoctor.static.tensorflow.nodes import Node, make_op
 from tfdoctor.static.tensorflow.ops import trace_on
 from tfdoctor.static.tensorflow.queues import Source
+from tfdoctor.static.tensorflow.tracing import Trace, Tracer, current_trace
 
 _KEEP_LENGTH = {"batch", "padded_batch", "shuffle", "prefetch", "cache", "skip", "shard", "unbatch"}
 
 
 class Dataset(Value):
     """Its sources are read when an iterator is initialized, and its captures at each step."""
+
+    is_dataset = True
 
     def __init__(self, finite: bool | None, sources: Node, captures: Node) -> None:
         self.finite = finite  # None if it can't be told
@@ -39,9 +43,7 @@ class Dataset(Value):
         return Native(transform)
 
     def do_map(self, call: Call) -> Value:
-        with call.m.installed(traced=self):
-            result = trace_on(call, call.get(0, "map_func", "predicate"), Node())
-        return Dataset(self.finite, self.sources, Node([self.captures, result]))
+        return Dataset(self.finite, self.sources, Node([self.captures, _trace(call)]))
 
     do_filter = do_map
 
@@ -65,7 +67,27 @@ class Dataset(Value):
         return Iterator(call, Kind.ITERATOR, self)
 
     def elements(self, m: Machine) -> tuple[Sequence[Value], bool]:
-        return [Node()], False
+        return [m.state(Tracer).stand_in(m, NONE, current_trace(m), m.site)], False
+
+
+def _trace(call: Call) -> Value:
+    m, function = call.m, call.get(0, "map_func", "predicate")
+    tracer = m.state(Tracer)
+    return tracer.run_first(
+        m,
+        lambda: Trace(call, Traced.DATASET, function, is_first_call=True),
+        lambda trace: trace_on(call, function, tracer.stand_in(m, NONE, trace, call.site)),
+    )
+
+
+def _map_of_unknown(dataset: Unknown, call: Call) -> Value | None:
+    """No `map` but a dataset's has this option."""
+    if "num_parallel_calls" not in call.keywords:
+        return None
+    return Dataset(None, Node([dataset]), Node([_trace(call)]))
+
+
+METHODS["map"] = _map_of_unknown
 
 
 class Iterator(Source):

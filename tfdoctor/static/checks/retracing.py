@@ -1,0 +1,203 @@
+"""A long loop makes a new `tf.function`, or gives one a new Python value or shape, on each pass."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from tfdoctor.findings import Finding
+from tfdoctor.findings.advice import functions as advice
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Call, Called, Site, leaves
+from tfdoctor.static.engine.containers import Seq
+from tfdoctor.static.engine.frames import Loop
+from tfdoctor.static.engine.functions import Function
+from tfdoctor.static.engine.loops import Counted, Endless
+from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, constant
+from tfdoctor.static.places import tensorflow_2_name
+from tfdoctor.static.tensorflow.functions import MAKES_A_FUNCTION, Invoked, TracedFunction
+from tfdoctor.static.tensorflow.nodes import Built
+from tfdoctor.static.tensorflow.tensors import is_array
+from tfdoctor.static.tensorflow.tracing import CREATES_VARIABLES, unbound
+
+_FEWEST_PASSES = 10
+_MAKES_A_MODEL = rf"{CREATES_VARIABLES}|.*(load|load_model|Sequential|Model|KerasLayer)"
+_TAKES_A_SHAPE = r"tf\.(zeros|ones|fill|range|eye|random[._](normal|uniform))"
+_SIZED_ARRAYS = ("zeros", "ones", "arange", "eye", "rand", "randn")
+_KEEPS_THE_SHAPE = ("tf.constant", "tf.cast")
+
+
+class Retracing(Check):
+    triggers = MAKES_A_FUNCTION
+
+    def listen(self) -> None:
+        self._model_made_at = 0
+        self._fresh: set[tuple[Loop, object]] = set()  # the loop has made and called this function
+        self._passed: dict[tuple[Loop, object, str], Value] = {}
+        self._grows_with: dict[Site, Loop | None] = {}  # by the call that makes the tensor
+        self._growing: dict[Value, Loop] = {}
+        self._told: set[object] = set()
+        self.m.listen(Called, self._called)
+        self.m.listen(Built, self._built)
+        self.m.listen(Invoked, self._invoked)
+
+    def _called(self, event: Called) -> None:
+        name, call = event
+        if not self.m.loops:
+            return
+        if _makes_a_model(name):
+            self._model_made_at = self.m.now()
+        elif name in _KEEPS_THE_SHAPE or _takes_a_shape(name):
+            first = call.get(0, "shape")
+            loop = self._resized_by(first) if name in _KEEPS_THE_SHAPE else self._counting([first])
+            self._grows_with[call.site] = loop
+
+    def _built(self, event: Built) -> None:
+        if self._grows_with and (loop := self._grows_with.pop(event.site, None)):
+            self._growing[event.node] = loop
+
+    def _invoked(self, event: Invoked) -> None:
+        function, call, is_first_call = event
+        m = self.m
+        if not m.loops or "traced" in m.context or function.site.node in self._told:
+            return
+        if function.born > m.loops[0].began:
+            if is_first_call:
+                self._made_anew(function)
+            if function.born > m.loops[-1].began:
+                return
+        if not function.has_signature:
+            named = zip(function.parameter_names(), call.args, strict=False)
+            for name, value in (*named, *call.keywords.items()):
+                self._passes(function, call, name, m.narrow(value))
+
+    def _made_anew(self, function: TracedFunction) -> None:
+        m, target = self.m, unbound(function.function)
+        around = [loop for loop in m.loops if loop.began < function.born]
+        loop = around[-1]
+        # Each new model needs a function of its own, and an inner loop pays for its trace.
+        is_reused = len(around) < len(m.loops)
+        if (
+            not isinstance(target, Function)
+            or self._model_made_at > loop.began
+            or not self._is_long(around, must_know=is_reused)
+            or not m.recurs_in(loop)
+        ):
+            return
+        loop.wants_second_pass = True
+        if (loop, target.code) in self._fresh:  # so nothing kept the first one
+            self._tell(
+                function,
+                advice.retracing_of_new_function(
+                    function.site.location,
+                    loop.site.location,
+                    tensorflow_2_name(function.site),
+                    name=target.name,
+                ),
+            )
+        self._fresh.add((loop, target.code))
+
+    def _passes(self, function: TracedFunction, call: Call, name: str, value: Value) -> None:
+        word = advice.retracing_for_argument
+        loop = self._counting([value]) if isinstance(value, Unknown) else None
+        loop = loop or self._stepping(call, name, value)
+        target = unbound(function.function)
+        if loop and _must_be_python(target, name):
+            return
+        if not loop and not function.relaxes_shapes:
+            loop, word = self._resized_by(value), advice.retracing_for_shape
+        if loop and loop.began > function.born and self._is_long([loop]) and self.m.recurs_in(loop):
+            tf, title = tensorflow_2_name(call.site), getattr(target, "name", "")
+            self._tell(function, word(call.site.location, loop.site.location, name, tf, title))
+
+    def _tell(self, function: TracedFunction, finding: Finding) -> None:
+        if function.site.node not in self._told:
+            self._told.add(function.site.node)
+            self.findings.append(finding)
+
+    @staticmethod
+    def _is_long(loops: list[Loop], must_know: bool = False) -> bool:
+        counts = [loop.count for loop in loops]
+        known = math.prod(count for count in counts if count)
+        return known >= _FEWEST_PASSES or (None in counts and not must_know)
+
+    def _counting(self, values: Iterable[Value]) -> Loop | None:
+        """The running loop for each of whose passes one of these is a new Python number."""
+        for value in leaves(values):
+            counter = _without_arithmetic(value)
+            if isinstance(counter, Unknown) and counter.operation == "[]":
+                numbers = counter.operands[0]
+                for loop in self.m.loops:
+                    if _numbers_the_passes(numbers, loop):
+                        return loop
+        return None
+
+    def _stepping(self, call: Call, name: str, value: Value) -> Loop | None:
+        """The running loop that changes a Python number, as `step += 1` does."""
+        start = _without_arithmetic(value)
+        if not isinstance(start, Unknown) or start.operation != "loop":
+            return None
+        loop = self.m.loops[-1]
+        loop.wants_second_pass = True
+        first = self._passed.setdefault((loop, call.site.node, name), value)
+        is_number = type(constant(start.operands[0])) in (int, float)
+        moved_on = first is not value and _without_arithmetic(first) is start
+        return loop if is_number and moved_on else None
+
+    def _resized_by(self, value: Value) -> Loop | None:
+        if not isinstance(value, Unknown) or not value.operands:
+            return self._growing.get(value)
+        first, *others = value.operands
+        if value.operation == "()" and value.name == "astype" and isinstance(first, Unknown):
+            return self._resized_by(first.receiver or NONE)
+        if value.operation == "()" and value.name in _SIZED_ARRAYS:
+            return self._counting(others)
+        key = others[0] if value.operation == "[]" else NONE
+        if isinstance(key, Unknown) and key.operation == ":" and is_array(first):
+            moving = [bound for bound in key.operands if type(bound) is not Const]
+            return self._counting(moving) if len(moving) == 1 else None
+        return None
+
+
+@cache
+def _makes_a_model(function: str) -> bool:
+    return bool(re.fullmatch(_MAKES_A_MODEL, function))
+
+
+@cache
+def _takes_a_shape(function: str) -> bool:
+    return bool(re.fullmatch(_TAKES_A_SHAPE, function))
+
+
+def _numbers_the_passes(numbers: Value, loop: Loop) -> bool:
+    operation = getattr(numbers, "operation", "")
+    if numbers is loop.subject:
+        return isinstance(numbers, (Counted, Endless)) or operation == "range"
+    if operation == "enumerate" and isinstance(numbers, Unknown) and isinstance(loop.subject, Seq):
+        source = numbers.operands[0]
+        is_short = (
+            isinstance(source, Seq) or getattr(source, "count", _FEWEST_PASSES) < _FEWEST_PASSES
+        )
+        return not is_short and any(
+            getattr(leaf, "operands", ())[:1] == (numbers,) for leaf in leaves([loop.subject])
+        )
+    return False
+
+
+def _without_arithmetic(value: Value) -> Value:
+    """The `x` of `2 * x + 1`: what a number follows, with a value of its own for each."""
+    while isinstance(value, Unknown) and value.operation in ("+", "-", "*", "/", "**"):
+        moving = [each for each in value.operands if type(constant(each)) not in (int, float)]
+        if len(moving) != 1:
+            break
+        value = moving[0]
+    return value
+
+
+def _must_be_python(function: Value, parameter: str) -> bool:
+    """Whether it may pick from a Python list, or go into a name, where no tensor would do."""
+    text = function.code.at.text if isinstance(function, Function) else None
+    use = rf"s\[{parameter}\]\s*[(.]|\{{{parameter}\b|(str|format)\({parameter}\b|% {parameter}\b"
+    return not text or bool(re.search(use.encode(), text))
