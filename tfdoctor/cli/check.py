@@ -32,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="say how far each session was followed",
     )
+    parser.add_argument(
+        "--target-tf",
+        choices=("1.15", "2"),
+        help="the TensorFlow that the code must run on (default: the project's pin; without one,"
+        " only what fails on both is reported)",
+    )
     options.add_output_format(parser)
     options.add_color(parser)
 
@@ -46,7 +52,7 @@ def execute(args: argparse.Namespace) -> int:
         return EXIT_TROUBLE
     from tfdoctor.static import Options, check_paths
 
-    result = check_paths(args.paths, Options(wants_trails=args.verbose))
+    result = check_paths(args.paths, Options(wants_trails=args.verbose, target_tf=args.target_tf))
     write_findings(result.findings, sys.stdout, args.output_format, args.color)
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
     if result.findings and args.output_format == "full":

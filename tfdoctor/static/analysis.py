@@ -1,4 +1,4 @@
-"""Checks one file: interprets each of its entry points, with the checks listening."""
+"""Checks one file: reads its text, then interprets its entry points with the checks listening."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tfdoctor.source.file import SourceFile, UnreadableError
 from tfdoctor.source.project import Project
 from tfdoctor.source.syntax import Code
 from tfdoctor.static import entries
-from tfdoctor.static.checks import MAKES_A_SESSION, Check
+from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options
@@ -25,6 +25,8 @@ from tfdoctor.static.skimming import (
     Skimmer,
     SuspectError,
 )
+from tfdoctor.static.subject import Subject
+from tfdoctor.static.targeting import Targeting
 from tfdoctor.static.trails import Trail, trails_of
 from tfdoctor.static.world import World, load_folder
 
@@ -58,7 +60,9 @@ class Analyzer:
         load_folder("checks")
         self._checks = Check.__subclasses__()
         self._project = Project()
-        imports = ImportGraph(self._project)
+        self._file_checks = FileCheck.__subclasses__()
+        self._targeting = Targeting(options.target_tf)
+        imports = self._imports = ImportGraph(self._project)
         self._sessions = Relevance(imports, Triggers(MAKES_A_SESSION))
         self._premises = {
             check: Triggers(check.premises) for check in self._checks if check.premises
@@ -75,24 +79,29 @@ class Analyzer:
         report.problems += [*source.problems, *source.skipped_cells]
         report.was_checked = source.is_python and not source.problems
         if report.was_checked:
-            self._check_entries(source, report)
+            subject = Subject(source, self._targeting.target_of(source.path), self._imports)
+            for check in (each(subject) for each in self._file_checks):
+                report.from_script += check.confirm() if check.suspects() else ()
+            self._check_entries(subject, report)
         return report
 
-    def _check_entries(self, source: SourceFile, report: FileReport) -> None:
+    def _check_entries(self, subject: Subject, report: FileReport) -> None:
+        source = subject.source
         reached: set[Code] = set()
         idle = {check for check, each in self._premises.items() if not each.occur_in(source.code)}
+        idle.update(check for check in self._checks if not check.concerns(subject))
         triggers = tuple(t for check in self._checks if check not in idle for t in check.triggers)
         near = self._relevance(triggers).near_heat(source)
 
         def follow(run: Run, allowance: Allowance) -> list[Finding]:
-            result = self._interpret(source, run, near, allowance)
+            result = self._interpret(subject, run, near, allowance)
             if result is None or (result.findings and not result.is_thorough):
-                result = self._interpret(source, run, near, None)
+                result = self._interpret(subject, run, near, None)
             assert result
             reached.update(result.reached)
             report.out_of_budget += result.ran_out
             if self._options.wants_trails:
-                traced = result if result.is_thorough else self._interpret(source, run, near, None)
+                traced = result if result.is_thorough else self._interpret(subject, run, near, None)
                 report.trails += traced.trails if traced else ()
             return result.findings
 
@@ -109,11 +118,12 @@ class Analyzer:
                 )
 
     def _interpret(
-        self, source: SourceFile, run: Run, near: Heat | None, allowance: Allowance | None
+        self, subject: Subject, run: Run, near: Heat | None, allowance: Allowance | None
     ) -> _Pass | None:
         """None if a quick pass met a suspect."""
+        source = subject.source
         m = Machine(self._project, self._world, source.path)
-        checks = [check(m) for check in self._checks]
+        checks = [check(m, subject) for check in self._checks]
         if allowance:
             Skimmer(m, allowance)
         gave_up_at = None

@@ -16,6 +16,7 @@ V1 = "tensorflow.compat.v1"
 _COLUMNS = {Release.ONE: 0, Release.EARLY_TWO: 2, Release.TWO: 4}
 _WITH_TF_KERAS = 6
 _NOWHERE = "-" * 8
+TURNS_EAGER_OFF = ("disable_eager_execution", "disable_v2_behavior")
 _GRAPH_CODE = (
     r"(Interactive)?Session|(sparse_)?placeholder\w*|get_variable|variable_scope|\w+_default_graph"
     r"|\w+_variables_initializer|initialize_\w+|\w+Reader|summary\.(merge\w*|FileWriter)"
@@ -70,8 +71,9 @@ def _find_missing(dotted: str, releases: frozenset[Release], has_tf_keras: bool)
     if row == _NOWHERE:
         rename = replacements.RENAMED_IN_1.get(name)
         hint = replacements.CHANGED_IN_1.get(name, "")
-        # On 1.x there is no need for `compat.v1`, which the releases before 1.13 lack.
-        root = V1 if through_v1 or newest > Release.ONE else "tensorflow"
+        # TensorFlow 2 has another `where` and other summaries under the same names.
+        differs = rename in _table() or (rename or "").startswith(("summary.", "where"))
+        root = V1 if through_v1 or (differs and newest > Release.ONE) else "tensorflow"
         return Missing(Cause.BEFORE_1, name, f"{root}.{rename}" if rename else "", hint)
     if name == "contrib":
         return _from_contrib(full_name)
@@ -99,7 +101,8 @@ def _from_contrib(name: str) -> Missing:
     known = _longest_prefix(inner, replacements.CONTRIB_RENAMED)
     if known:
         return Missing(Cause.CONTRIB, f"contrib.{known}", replacements.CONTRIB_RENAMED[known])
-    return Missing(Cause.CONTRIB, ".".join(name.split(".")[:3]))
+    hint = replacements.CONTRIB_MODULES.get(inner, "")
+    return Missing(Cause.CONTRIB, ".".join(name.split(".")[:3]), hint=hint)
 
 
 def _longest_prefix(name: str, among: Container[str]) -> str:

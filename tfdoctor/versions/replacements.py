@@ -81,6 +81,11 @@ _BATCH_NORM = (
     " `training` for `is_training`; its variables have other names and defaults"
 )
 CONTRIB_CHANGED = {"layers.batch_norm": _BATCH_NORM, "slim.batch_norm": _BATCH_NORM}
+CONTRIB_MODULES = {
+    "layers": "`tf_slim`, which has most of its functions",
+    "framework": "`tf_slim`, which has most of its functions",
+    "rnn": "`{v1}.nn.rnn_cell`, which has the basic cells",
+}
 
 GONE = {
     "examples.tutorials": "`{v1}.keras.datasets.mnist.load_data()`, which returns NumPy arrays",

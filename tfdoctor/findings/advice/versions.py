@@ -131,6 +131,8 @@ def _route(uses: Sequence[Use], imports: Imports, needs_graph_mode: bool) -> str
         steps = ["replace each name as the table says"]
     if any("tf_slim" in use.missing.rename + use.missing.hint for use in uses):
         steps.append("`tf_slim` comes from `pip install tf-slim`")
+    if any("rnn_cell" in use.missing.rename + use.missing.hint for use in uses):
+        steps.append("from 2.16 on, `rnn_cell` needs `tf-keras` and `TF_USE_LEGACY_KERAS=1`")
     if len(known) < len(uses):
         lost = next(use for use in uses if use not in known)
         if cause is Cause.CONTRIB:

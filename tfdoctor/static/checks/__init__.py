@@ -1,4 +1,4 @@
-"""The checks. Every module in this folder is loaded, and every subclass of `Check` is run."""
+"""The checks. Every module in this folder is loaded, and every subclass of a base here is run."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from tfdoctor.findings import Finding
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.verdicts import calm
 
 MAKES_A_SESSION = (
@@ -19,6 +20,20 @@ MAKES_A_SESSION = (
 )
 
 
+class FileCheck:
+    """Reads the text of one file. It sees every file, so it rules most out by their bytes."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+
+    def suspects(self) -> bool:
+        """Whether there may be a finding. This must not touch the file's syntax."""
+        raise NotImplementedError
+
+    def confirm(self) -> Iterable[Finding]:
+        raise NotImplementedError
+
+
 class Check:
     """Listens to the events of one entry point."""
 
@@ -28,10 +43,16 @@ class Check:
     # If there are any, the triggers count only in a file that has a match of one of these.
     premises: tuple[str, ...] = ()
 
-    def __init__(self, m: Machine) -> None:
+    def __init__(self, m: Machine, subject: Subject) -> None:
         self.m = m
+        self.subject = subject
         self.findings: list[Finding] = []
         self.listen()
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        """Whether its triggers count in this file."""
+        return True
 
     def listen(self) -> None:
         raise NotImplementedError

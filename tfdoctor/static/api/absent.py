@@ -1,0 +1,95 @@
+"""Every use of a name that the target lacks, with what a repair needs to know."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from tfdoctor.findings.advice.versions import Imports, Missing
+from tfdoctor.source.lowering import text
+from tfdoctor.static.api.guards import Guards
+from tfdoctor.static.api.references import Binding, Reference, References
+from tfdoctor.static.subject import Subject
+from tfdoctor.versions.names import V1, is_only_in_2, missing_from, split_root
+
+_PATCHES_BLINDLY = re.compile(rb"setattr\(tf\b|tf\.__dict__|sys\.modules\[.tensorflow.*\] *=")
+_EAGER_CODE = (b"GradientTape", b"tf.function", b".numpy()", b"enable_eager_execution")
+
+
+class Occurrence(NamedTuple):
+    missing: Missing  # its `rename` is the full name that can stand in for `node`, if there is one
+    node: Node  # `tf.train.Saver` in `tf.train.Saver.save`, or the name in an import
+    reference: Reference
+
+    @property
+    def written(self) -> str:
+        return self.reference.names[-1] if self.reference.is_import else text(self.node)
+
+
+class AbsentNames:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.references = References(subject.source, subject.spelled)
+        self.occurrences = self._find()
+
+    @property
+    def is_eager_code(self) -> bool:
+        return any(sign in self._subject.source.code for sign in _EAGER_CODE)
+
+    def imports(self, binding: Binding) -> Imports:
+        """As seen from a name that comes through this binding."""
+        root = binding if not split_root(binding.meaning)[1] else self.references.root_import()
+        if root is None:
+            return Imports(can_switch=False)
+        can_switch = (
+            root is binding
+            and root.alias != "tensorflow"
+            and root.meaning != V1
+            and not self.is_eager_code
+            and not any(map(is_only_in_2, self._subject.spelled.names()))
+        )
+        location = self._subject.source.locate(root.node)
+        return Imports(root.alias, root.meaning == V1, location, can_switch)
+
+    def _find(self) -> list[Occurrence]:
+        subject = self._subject
+        nearby = [subject.source, *subject.imports.imported_by(subject.source)]
+        if any(_PATCHES_BLINDLY.search(each.code) for each in nearby):
+            return []
+        assigned = {
+            name.decode()
+            for each in nearby
+            for name in re.findall(rb"\n[ \t]*(?:tf\w*|tensorflow)\.([\w.]+) *=(?!=)", each.code)
+        }
+        patched = tuple(f"{split_root('tf.' + name)[1]}." for name in assigned)
+        guards, rebound = Guards(subject.source), self._rebound_by_stars()
+        found = []
+        for reference in self.references.to(lambda name: missing_from(subject.target, name)):
+            missing = missing_from(subject.target, reference.names[-1])
+            name, binding = split_root(reference.names[-1])[1], reference.binding
+            if not missing or f"{name}.".startswith(patched) or binding.alias in rebound:
+                continue
+            node = reference.node_without(name.count(".") - missing.name.count("."))
+            if node is None or guards.cover(node, is_import=reference.is_import):
+                continue
+            # The alias of an optional module is used only if that was there.
+            is_optional = split_root(binding.meaning)[1] and guards.cover(
+                binding.node, is_import=binding.node.type != "assignment"
+            )
+            if not is_optional:
+                found.append(Occurrence(missing, node, reference))
+        return found
+
+    def _rebound_by_stars(self) -> set[str]:
+        """`from ops import *` brings along that module's `tf`."""
+        subject = self._subject
+        if not any(each.name == b"*" for each in subject.imports.outline(subject.source).imports):
+            return set()
+        return {
+            alias
+            for source in subject.imports.imported_by(subject.source)
+            for alias, meanings in subject.about(source).spelled.aliases.items()
+            if not meanings <= subject.spelled.aliases.get(alias, set())
+        }

@@ -1,0 +1,54 @@
+"""The full TensorFlow names that a file seems to use. Bytes only, so some may be in a comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfdoctor.source.outline import Imported, Outline
+
+_ASSIGNED = re.compile(rb"(?:^|\s)(\w+) *$")
+
+
+def binding_of(imported: Imported) -> tuple[str, str, str]:
+    """The name that an import binds, what that means, and what it loads."""
+    origin, name, alias = (each.decode() for each in imported)
+    loaded = f"{origin}.{name}" if origin else name
+    if origin or alias:
+        return alias or name, loaded, loaded
+    package = name.partition(".")[0]
+    return package, package, loaded
+
+
+class Spelled:
+    def __init__(self, code: bytes, outline: Outline) -> None:
+        self.imported: set[str] = set()
+        self.aliases: dict[str, set[str]] = {}
+        self.chains: dict[str, set[bytes]] = {}  # what follows each alias, such as b".train.Saver"
+        if b"tensorflow" not in code:
+            return
+        for each in outline.imports:
+            if (each.origin or each.name).partition(b".")[0] == b"tensorflow":
+                alias, meaning, loaded = binding_of(each)
+                self.imported.add(loaded)
+                if alias != "*" and not meaning.startswith("tensorflow.python."):
+                    self.aliases.setdefault(alias, set()).add(meaning)
+        for alias in list(self.aliases):
+            self._add_shorthands(code, alias)
+        for alias in self.aliases:
+            self.chains[alias] = set(re.findall(re.escape(alias).encode() + rb"(\.[\w.]+)", code))
+
+    def _add_shorthands(self, code: bytes, alias: str) -> None:
+        """As in `v1 = tf.compat.v1`."""
+        meanings = list(self.aliases[alias])
+        for match in re.finditer(rb"= ?%b(\.[\w.]+) *(?:#|\n)" % re.escape(alias).encode(), code):
+            start = code.rfind(b"\n", 0, match.start()) + 1
+            if name := _ASSIGNED.search(code[start : match.start()]):
+                longer = (each + match[1].decode() for each in meanings)
+                self.aliases.setdefault(name[1].decode(), set()).update(longer)
+
+    def names(self) -> Iterator[str]:
+        yield from self.imported
+        for alias, chains in self.chains.items():
+            for meaning in self.aliases[alias]:
+                yield from (meaning + chain.decode() for chain in chains)

@@ -1,0 +1,46 @@
+"""TensorFlow 2 summaries are mixed with `merge_all`, which collects only those of 1.x."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from tfdoctor.findings import Finding
+from tfdoctor.findings.advice.versions import unmerged_summaries
+from tfdoctor.source.lowering import text
+from tfdoctor.static.checks import FileCheck
+from tfdoctor.static.places import tensorflow_name
+
+_MERGE_ALL = "tensorflow.compat.v1.summary.merge_all"
+_NEW_SUMMARY = r"tensorflow(\.compat\.v2)?\.summary\.(scalar|histogram|image|audio|text)"
+
+
+class UnmergedSummaries(FileCheck):
+    def suspects(self) -> bool:
+        subject = self.subject
+        return subject.target.starts_eager and _MERGE_ALL in subject.spelled.names()
+
+    def confirm(self) -> Iterator[Finding]:
+        from tfdoctor.static.api.guards import Guards
+        from tfdoctor.static.api.references import References
+
+        subject = self.subject
+        merges = References(subject.source, subject.spelled).to(_MERGE_ALL.__eq__)
+        program = list(subject.program())
+        # With a writer of their own, the new summaries are meant.
+        if not merges or any(b"create_file_writer" in each.code for each in program):
+            return
+        merged_at = subject.source.locate(merges[0].nodes[-1])
+        for source in program:
+            if b"summary" not in source.code or source.problems:
+                continue
+            references, guards = References(source, subject.about(source).spelled), Guards(source)
+            for each in references.to(lambda name: re.fullmatch(_NEW_SUMMARY, name)):
+                node = each.nodes[-1]
+                has_step = node.parent is not None and re.search(r"\bstep *=", text(node.parent))
+                if not each.is_import and not has_step and not guards.cover(node):
+                    v1 = tensorflow_name(source)
+                    if v1 == each.binding.alias:
+                        v1 += ".compat.v1"
+                    yield unmerged_summaries(source.locate(node), merged_at, text(node), v1)
+                    break

@@ -1,0 +1,43 @@
+"""The file being checked, and what is known of it before any interpreting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from tfdoctor.findings import Note
+from tfdoctor.source.file import SourceFile
+from tfdoctor.static.api.spelled import Spelled
+from tfdoctor.static.relevance import ImportGraph
+from tfdoctor.versions.targets import Target
+
+
+class Subject:
+    def __init__(self, source: SourceFile, target: Target, imports: ImportGraph) -> None:
+        self.source = source
+        self.imports = imports
+        asks_for_tf_keras = target.starts_eager and any(
+            b"TF_USE_LEGACY_KERAS" in each.code for each in (source, *imports.imported_by(source))
+        )
+        self.target = target._replace(has_tf_keras=True) if asks_for_tf_keras else target
+
+    @cached_property
+    def spelled(self) -> Spelled:
+        return Spelled(self.source.code, self.imports.outline(self.source))
+
+    def about(self, source: SourceFile) -> Subject:
+        """Another file of the same program."""
+        return self if source is self.source else Subject(source, self.target, self.imports)
+
+    def program(self) -> Iterator[SourceFile]:
+        """The file, and all that it imports by any chain."""
+        pending, seen = [self.source], {self.source}
+        while pending:
+            yield (source := pending.pop())
+            new = [each for each in self.imports.imported_by(source) if each not in seen]
+            seen.update(new)
+            pending += new
+
+    def pin_notes(self) -> list[Note]:
+        place = self.target.pinned_at
+        return [Note("this pins the version of TensorFlow", place)] if place else []
