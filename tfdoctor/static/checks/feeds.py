@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import re
+
 from tfdoctor.findings import Location
 from tfdoctor.findings.advice import sessions as advice
+from tfdoctor.source.lowering import text
 from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import ABSENT, Value
-from tfdoctor.static.places import assigned_name, reached_from
+from tfdoctor.static.places import assigned_name, name_of, reached_from
 from tfdoctor.static.tensorflow.building import Placeholder
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
-from tfdoctor.static.tensorflow.sessions import Ran
+from tfdoctor.static.tensorflow.sessions import Ran, initial_values
 from tfdoctor.static.verdicts import by_default
 
 _MERGE_ALL = "tf.summary.merge_all"
@@ -44,13 +48,20 @@ class Feeds(Check):
 
     def _unfed(self, ran: Ran) -> None:
         m, session = self.m, ran.session
-        if not any(isinstance(node, Placeholder) for node in ran.needs.notable):
+        if not ran.needs.setters and not any(type(n) is Placeholder for n in ran.needs.notable):
             return
-        has_hooks = isinstance(session, ManagedSession) and session.hooks  # they may add feeds
-        if ran.fed is None or has_hooks or self.expects("InvalidArgumentError", "OpError"):
+        # Its hooks may add feeds, and its set-up has an `init_feed_dict`.
+        adds_feeds = isinstance(session, ManagedSession) and (
+            session.hooks or ran.site == session.site
+        )
+        if ran.fed is None or adds_feeds or self.expects("InvalidArgumentError", "OpError"):
+            return
+        if any(getattr(key, "graph", None) not in (None, session.graph) for key in ran.fed):
+            return  # that feed is refused first
+        if self.retries() and self._feeds_may_grow(ran):
             return
         here = by_default(m, m.here)
-        firm = Needs(m, [ran.fetches], ran.fed, firmly=True).notable
+        firm = Needs(m, [ran.fetches, *self._first_values(ran)], ran.fed, firmly=True).notable
         for node, guard in firm.items():
             is_certain = here != FALSE and m.logic.implies(here, by_default(m, guard))
             if (
@@ -65,10 +76,43 @@ class Feeds(Check):
                         ran.site.location,
                         node.site.location,
                         merged_at=self._merged_at(ran, node, list(firm)),
+                        twin_at=self._twin_at(ran, node.site),
                         evidence=reached_from(m, ran.site),
                     )
                 )
                 return
+
+    def _feeds_may_grow(self, ran: Ran) -> bool:
+        """Whether the loop stores into them, so that a pass that skips the run may add the rest."""
+        name = name_of(ran.site.frame, ran.feeds)
+        stores = rf"\b{re.escape(name or '')}(\[.*\] *=[^=]|\.update\()"
+        return bool(name) and any(
+            re.search(stores, text(loop.site.node)) for loop in self.retries()
+        )
+
+    def _twin_at(self, ran: Ran, placeholder: Site) -> Location | None:
+        """A placeholder of the same name that is fed, though the run has no use for it."""
+        name, needed = assigned_name(placeholder), Needs(self.m, [ran.fetches]).notable
+        for key in ran.fed or ():
+            site = key.site if isinstance(key, Placeholder) and key not in needed else None
+            if site and name and assigned_name(site) == name:
+                return site.location
+        return None
+
+    def _first_values(self, ran: Ran) -> list[Node]:
+        """What the variables that a run certainly initializes start from."""
+        m = self.m
+        values = [value for value in initial_values(ran.needs) if value.is_symbolic]
+        if not values or not all(m.logic.implies(m.here, g) for g in ran.needs.setters.values()):
+            return []
+        return [
+            resource.initial_value
+            for resource in ran.session.graph.resources
+            if resource.kind
+            and resource.initial_value
+            and resource.initial_value in values
+            and m.logic.implies(m.here, resource.exists)
+        ]
 
     def _merged_at(self, ran: Ran, placeholder: Node, notable: list[Node]) -> Location | None:
         merges = [node for node in notable if node.op == _MERGE_ALL]

@@ -11,8 +11,12 @@ from tfdoctor.source.lowering import text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.functions import Function
+from tfdoctor.static.engine.functions import Function, Partial
 from tfdoctor.static.engine.values import ABSENT, Const, Value
+from tfdoctor.static.library.registry import External
+from tfdoctor.static.tensorflow.datasets import Dataset
+from tfdoctor.static.tensorflow.nodes import Node
+from tfdoctor.static.tensorflow.optimizers import Optimizer
 from tfdoctor.static.tensorflow.sessions import Fetched, Ran
 
 _DEEPEST_NEST = 6
@@ -34,6 +38,8 @@ class Fetches(Check):
                 finding: Finding | None = _word_result(ran, position, results[0])
             elif len(options) == 1 and type(options[0]) is Const and not self.retries():
                 finding = self._word_constant(ran, position, options[0])
+            elif len(options) == 1 and not isinstance(options[0], (Const, Node)):
+                finding = self._word_object(ran, position, options[0])
             else:
                 continue
             if finding:
@@ -56,6 +62,30 @@ class Fetches(Check):
                 yield from self._nest(item, f"{position}[{label}]", depth - 1)
         elif fetches is not ABSENT:
             yield position, fetches
+
+    def _word_object(self, ran: Ran, position: str, value: Value) -> Finding | None:
+        run_at = ran.site.location
+        if isinstance(value, Optimizer):
+            what, repair = "an optimizer", "fetch the op that its `minimize` returns"
+        elif isinstance(value, Dataset):
+            what, repair = "a dataset", "make an iterator of it, and fetch that one's `get_next()`"
+        elif name := self._uncalled(value):
+            what, repair = f"the function `{name}`", f"call `{name}`, and fetch what it returns"
+        else:
+            return None
+        return advice.invalid_fetch(run_at, what, position, repair=repair)
+
+    def _uncalled(self, value: Value) -> str | None:
+        """The name of a function that is fetched in place of its result."""
+        if isinstance(value, External):
+            is_initializer = value.canonical.startswith("tf.") and "initialize" in value.name
+            return value.name if is_initializer else None
+        function = value.function if isinstance(value, Partial) else value
+        # An unseen decorator may make a property of it, and unseen code may replace it.
+        if not isinstance(function, Function) or self.m.unseen_calls:
+            return None
+        definition = function.code.at.parent
+        return None if definition and definition.type == "decorated_definition" else function.name
 
     def _word_constant(self, ran: Ran, position: str, constant: Const) -> Finding | None:
         run_at, origin = ran.site.location, constant.origin

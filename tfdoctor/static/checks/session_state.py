@@ -6,14 +6,26 @@ from tfdoctor.findings.advice import sessions as advice
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE
-from tfdoctor.static.places import name_of, reached_from
+from tfdoctor.static.places import beside, name_of, reached_from
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.nodes import SessionWanted
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.verdicts import calm
 
+_USES_THE_DEFAULT = (
+    r"\.eval\(",
+    r"\.run\((?<!app\.run\()(\)|\{|feed_dict)",
+)
+_NAMES_A_SESSION = r"ession\(|sess\b|TestCase"
+
 
 class SessionState(Check):
+    # A file that makes a session is interpreted anyway, and one that names a session is given it.
+    triggers = _USES_THE_DEFAULT
+    premises = (
+        f"import tensorflow(?s:(?=.*({'|'.join(_USES_THE_DEFAULT)}))(?!.*({_NAMES_A_SESSION})))",
+    )
+
     def listen(self) -> None:
         self._told: set[Session | None] = set()
         self.m.listen(Ran, lambda ran: self._used(ran.session, ran.site))
@@ -28,6 +40,10 @@ class SessionState(Check):
         m = self.m
         if not session.closed_at or session in self._told or m.in_thread or m.handling:
             return
+        closed_at = session.closed_at
+        by_block = closed_at.node.type == "with_item"
+        if not by_block and not session.made_in.issubset(m.loops):
+            return  # it stands for many sessions, of which some may be open
         here = self.healthy(m.path)
         is_closed = here != FALSE and m.logic.implies(here, calm(m, session.closed))
         if is_closed and not self.expects("RuntimeError"):
@@ -35,22 +51,27 @@ class SessionState(Check):
             self.findings.append(
                 advice.closed_session(
                     site.location,
-                    session.closed_at.location,
-                    by_block=session.closed_at.node.type == "with_item",
+                    closed_at.location,
+                    by_block=by_block,
+                    outlives=beside(closed_at, site).frame is not closed_at.frame,
                     evidence=reached_from(m, site),
                 )
             )
 
     def _wanted(self, event: SessionWanted) -> None:
         m = self.m
-        # Unseen code may have installed one, and so may an unseen caller.
-        if m.unseen_calls or "caller" in m.context or m.in_thread or self.expects("ValueError"):
+        if "caller" in m.context or m.in_thread or self.expects("ValueError"):
+            return
+        if b"executing_eagerly" in event.site.frame.source.code:  # then `eval` may be a dead branch
             return
         if None in self._told or self.healthy(m.path) == FALSE:
             return
-        self._told.add(None)
         sessions = [each for each in m.tracked if isinstance(each, Session)]
         session = next((s for s in reversed(sessions) if m.logic.overlap(m.path, -s.closed)), None)
+        # Unseen code may have installed one, unless the program keeps its own to itself.
+        if m.unseen_calls and (not session or session.lost != FALSE):
+            return
+        self._told.add(None)
         self.findings.append(
             advice.no_default_session(
                 event.function,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.building import tensor_as_bool
+from tfdoctor.source.lowering import text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Called, Site, Tested
 from tfdoctor.static.engine.logic import FALSE, TRUE
@@ -35,7 +36,16 @@ class _Test(NamedTuple):
     between_runs: bool
 
 
+def _builtin_at(site: Site) -> str | None:
+    function = site.node.child_by_field_name("function")
+    return text(function) if function and text(function) in ("max", "min") else None
+
+
 class TensorAsBool(Check):
+    # For a model with no session in sight. Without a placeholder, its tensors may be eager.
+    triggers = (r"if tf\.(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
+    premises = (r"\.placeholder\(",)
+
     def listen(self) -> None:
         self._tests: list[_Test] = []
         self._inspected: set[Value] = set()  # code that asks for the type handles both kinds
@@ -73,6 +83,7 @@ class TensorAsBool(Check):
                     tensor.site.location,
                     tensorflow_name(site.frame.source),
                     between_runs=between_runs,
+                    builtin=_builtin_at(site),
                     evidence=reached_from(self.m, site),
                 )
 

@@ -90,7 +90,7 @@ def execute_while(m: Machine, frame: Frame, node: s.While) -> None:
         is_forever = type(node.test) is s.Constant
         loop.bounded = not is_forever and -test not in vigils.answers
         _run_body(m, frame, loop, node.body)
-        if _goes_round_again(m, loop):
+        if _goes_round_again(m, loop) and evaluate(m, frame, node.test).truth(m) != FALSE:
             _run_body(m, frame, loop, node.body)
         if is_forever:
             _end_forever(m, frame, loop, node)

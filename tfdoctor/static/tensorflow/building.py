@@ -23,10 +23,14 @@ _TENSOR_FUNCTIONS = re.compile(
     r"|expand_dims|concat|stack|tile|pad|(strided_)?slice|gather(_nd)?|boolean_mask|where|one_hot"
     r"|identity|stop_gradient|clip_by_(value|norm)|constant|zeros|ones|fill|range|eye|reverse"
     r"|(zeros|ones)_like|shape|size|rank|assign_(add|sub)|scatter_\w+|count_nonzero|confusion_matrix"
-    r"|read_file|decode_raw|placeholder(_with_default)?)"
+    r"|read_file|decode_raw|placeholder(_with_default)?|sequence_mask|softmax|erf|mul|sub|neg|pack"
+    r"|scalar_mul|reciprocal|log_sigmoid|l2_normalize|diag(_part)?|trace|matrix_(inverse|transpose|band_part)"
+    r"|(unsorted_)?segment_\w+|sparse_to_dense|reverse_sequence|lin_?space|sort|argsort)"
+    r"|tf\.train\.(\w+_decay|piecewise_constant)"
     r"|tf\.nn\.(relu6?|leaky_relu|elu|selu|tanh|sigmoid|softplus|(log_)?softmax|dropout|bias_add"
     r"|conv\dd(_transpose)?|(max|avg)_pool|lrn|l2_\w+|in_top_k|embedding_lookup|xw_plus_b"
-    r"|batch_normalization|\w+_with_logits(_v2)?)"
+    r"|batch_normalization|\w+_with_logits(_v2)?|(depthwise|separable|atrous)_conv2d|nce_loss"
+    r"|sampled_softmax_loss|ctc_loss|local_response_normalization|max_pool3d|softsign)"
     r"|tf\.image\.(decode_\w+|encode_\w+|resize\w*|random_\w+|flip_\w+|convert_image_dtype"
     r"|per_image_standardization|rgb_to_\w+|crop_to_bounding_box|central_crop)|tf\.io\.read_file"
     r"|tf\.(layers|slim)\.(dense|fully_connected|conv\dd(_transpose)?|batch_norm\w*|dropout|flatten"
@@ -63,9 +67,19 @@ class NormBuilt(NamedTuple):
     update: Update
 
 
+class StepHandedOver(NamedTuple):
+    """Event: a framework is given these ops, and trains by running just them."""
+
+    ops: list[Value]
+
+
 class CollectionRead(NamedTuple):
     key: str
     site: Site
+
+
+def training_mode(keywords: dict[str, Value], is_slim: bool) -> Value:
+    return keywords.get("is_training", YES) if is_slim else keywords.get("training", NO)
 
 
 def when_updates(m: Machine, call: Call, is_slim: bool, scoped: dict[str, Value]) -> Guard:
@@ -78,9 +92,12 @@ def when_updates(m: Machine, call: Call, is_slim: bool, scoped: dict[str, Value]
         and text_of(keywords.get("updates_collections", Const("update_ops"))) != "update_ops"
     ):
         return FALSE
-    training = keywords.get("is_training" if is_slim else "training", NO)
-    # A layer that is written to be always in training mode never reads its averages.
-    if re.search(rb"training *= *True", call.site.node.text or b""):
+    training = training_mode(keywords, is_slim)
+    # A layer that is written to be in training mode reads its averages only through a twin.
+    is_fixed = "is_training" not in keywords and is_slim
+    if (is_fixed or re.search(rb"training *= *True", call.site.node.text or b"")) and not re.search(
+        rb"norm\w*\([^\n]*training *= *False", call.site.frame.source.code
+    ):
         return FALSE
     guard = FALSE
     for where, option in m.options(training):

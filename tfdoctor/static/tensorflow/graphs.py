@@ -219,6 +219,8 @@ class Graph(Value):
         self.is_known = m is not None
         self.exists = m.path if m else TRUE
         self.born = m.now() if m else 0
+        self.made_in = {loop for loop in m.loops if loop.summarized} if m else set()
+        self.reset_at: Site | None = None  # where it stopped being the default
         self.finalized: Guard = FALSE
         self.finalized_at: Site | None = None
         self.unseen_calls_at_finalize = 0
@@ -348,6 +350,7 @@ def default_graph(m: Machine) -> Graph:
 
 @model("tf.reset_default_graph")
 def _reset(call: Call) -> None:
+    default_graph(call.m).reset_at = call.site
     call.m.defaults["graph"] = Graph(call.m)
 
 

@@ -44,6 +44,7 @@ class Node(Value):
     is_tensor = False
     is_symbolic = False  # it stems from a placeholder or a queue, so it can't be eager
     is_firm = False  # it certainly needs all of its inputs
+    is_one_op = False  # each of its outputs certainly needs all of it
     trains = False
     is_state = False  # a variable, a table, a queue or an iterator
     is_variable = False
@@ -66,6 +67,8 @@ class Node(Value):
             if self.is_tensor and type(key) is Const:
                 part.site, part.graph, part.is_symbolic = self.site, self.graph, self.is_symbolic
                 part.is_tensor = part.is_firm = True
+            elif self.is_one_op and type(key) is Const:
+                part.is_one_op = part.is_firm = True
         return self._parts[key]
 
     def other_attribute(self, m: Machine, name: str) -> Value:
@@ -95,7 +98,7 @@ class Node(Value):
         def run_in(session: Value) -> Value:
             if session == NONE:
                 if self.site and not m.current("session"):
-                    m.emit(SessionWanted(function, call.site))
+                    want_session(call, function)
                 session = m.current("session") or foreign()
             return session.attribute(m, "run").call(call.passing(self, call.get(0, "feed_dict")))
 
@@ -108,7 +111,13 @@ class Node(Value):
         return self._parts.setdefault(bool, Unknown()).truth(m)
 
     def item(self, m: Machine, key: Value) -> Value:
-        return self.part(key) if type(key) is Const else make_op(m, [self, key])
+        if (self.is_tensor and not self.is_record) or self.is_variable:
+            return built(m, make_op(m, [self, key]), m.site, is_tensor=True)
+        if type(key) is Const:
+            return self.part(key)
+        result = make_op(m, [self, key])
+        result.is_one_op = result.is_firm = self.is_one_op
+        return result
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         self._parts[key] = m.select(m.path, value, self.part(key))
@@ -125,6 +134,8 @@ class Node(Value):
         is_list = self.is_record and operator in ("+", "*")
         if (self.is_tensor or self.is_variable) and not is_list and not isinstance(other, Dict):
             built(m, result, m.site, is_tensor=True)
+        elif self.is_one_op and not isinstance(other, Seq):
+            result.is_firm = True
         return result
 
     def absorb(self, m: Machine, others: Choice) -> Value | None:
@@ -217,8 +228,18 @@ def built(m: Machine, node: N, site: Site, *, is_tensor: bool = False) -> N:
     return node
 
 
+def want_session(call: Call, function: str) -> None:
+    call.m.emit(SessionWanted(function, call.site))
+    call.m.escape(call.m.tracked, call.site)  # it was meant for one, so what that lacks is no news
+
+
 def _is_state(value: Value) -> bool:
     return isinstance(value, Node) and value.is_state
+
+
+def one_op(node: Node) -> Node:
+    node.is_one_op = node.is_firm = True
+    return node
 
 
 def record(node: Node) -> Node:

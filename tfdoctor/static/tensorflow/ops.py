@@ -11,6 +11,7 @@ from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.functions import Function, Partial
 from tfdoctor.static.engine.values import (
     NONE,
+    YES,
     Const,
     Unknown,
     Value,
@@ -20,8 +21,13 @@ from tfdoctor.static.engine.values import (
 )
 from tfdoctor.static.library.builtin_functions import inspect_only
 from tfdoctor.static.library.registry import data, family, model
-from tfdoctor.static.tensorflow.building import Placeholder, makes_a_tensor
-from tfdoctor.static.tensorflow.graphs import Members, Resource, Setter, default_graph
+from tfdoctor.static.tensorflow.building import (
+    Placeholder,
+    StepHandedOver,
+    makes_a_tensor,
+    training_mode,
+)
+from tfdoctor.static.tensorflow.graphs import Graph, Members, Resource, Setter, default_graph
 from tfdoctor.static.tensorflow.nodes import (
     MAY_INITIALIZE,
     Bundle,
@@ -29,8 +35,10 @@ from tfdoctor.static.tensorflow.nodes import (
     Node,
     built,
     make_op,
+    one_op,
     record,
 )
+from tfdoctor.static.tensorflow.scopes import scoped_arguments
 
 _MAY_ADD_SUMMARIES = re.compile(r"summar|slim|contrib|nets")
 _UNTOLD = Node()  # an argument that may be a tensor, of any graph
@@ -99,10 +107,36 @@ def _framework(call: Call, name: str) -> Value:
 def _needs_no_value(call: Call, name: str) -> Value:
     # A shape that is known in advance is folded away. A file list has no such shape.
     lists = [v for v in call.args if getattr(v, "kind", None) is Kind.FILE_LIST]
-    node = _finished(call, Node([] if "initialized" in name else lists, name))
+    node = Node([] if "initialized" in name else lists, name)
     if name != "tf.constant":
-        node.graph = getattr(call.get(0), "graph", None)
-    return node
+        node.graph = getattr(call.get(0), "graph", None) or Graph()
+    return _finished(call, node)
+
+
+@model("tf.estimator.EstimatorSpec")
+def _estimator_spec(call: Call) -> Value:
+    if not call.incomplete and "training_hooks" not in call.keywords:
+        call.m.emit(StepHandedOver([call.get(2, "loss"), call.get(3, "train_op")]))
+    return _framework(call, "EstimatorSpec")
+
+
+@family(r"tf\.(split|unstack|(nn|math)\.top_k|nn\.moments)")
+def _several_outputs(call: Call, name: str) -> Value:
+    return one_op(_finished(call, make_op(call.m, call.values(), name)))
+
+
+@family(r"tf\.(layers|slim)\.dropout")
+def _dropout(call: Call, name: str) -> Value:
+    """Outside training it passes its input on, and has no use for its rate."""
+    m, is_slim = call.m, "slim" in name
+    keywords = {**(scoped_arguments(m, name) if is_slim else {}), **call.keywords}
+    training = call.get(3 if is_slim else 4, default=training_mode(keywords, is_slim))
+    inputs = call.values()
+    if isinstance(training, Node):
+        inputs.append(training)
+    elif training != YES or "*" in keywords:
+        inputs = [call.get(0, "inputs"), Node(inputs)]
+    return _finished(call, make_op(m, inputs, name))
 
 
 @model("tf.placeholder")
@@ -178,7 +212,9 @@ def _control_flow(call: Call, name: str) -> Value:
             for value in leaves(call.values())
             if isinstance(value, (Function, Partial, Instance))
         ]
-    return make_op(call.m, [operands, *results], name)
+    result = make_op(call.m, [operands, *results], name)
+    # Whichever branch is taken, the predicate is needed.
+    return one_op(Node([call.get(0, "pred"), result], name)) if name == "tf.cond" else result
 
 
 @model("tf.slim.repeat", "tf.slim.stack")

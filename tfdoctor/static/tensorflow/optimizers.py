@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.containers import Seq
@@ -9,15 +11,27 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NONE, Const, Native, Value, foreign
 from tfdoctor.static.library.registry import MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import GLOBAL, TRAINABLE, default_graph
-from tfdoctor.static.tensorflow.nodes import Bundle, Node, built, make_op
+from tfdoctor.static.tensorflow.nodes import Bundle, Node, built, graph_values, make_op
 from tfdoctor.static.tensorflow.scopes import Scope, current_scope
 from tfdoctor.static.tensorflow.variables import Variables, make_variable
 
 _WITH_SLOTS = ("Adam", "Momentum", "RMSProp", "Adagrad", "Adadelta", "Ftrl", "Nadam", "AdaMax")
+_LINEAR = {
+    "+",
+    "-",
+    "*",
+    "/",
+    "tf.add",
+    "tf.add_n",
+    "tf.subtract",
+    "tf.reduce_mean",
+    "tf.reduce_sum",
+}
 
 
 class SlotMaker(Value):
-    def __init__(self, what: str) -> None:
+    def __init__(self, what: str, settings: Iterable[Value] = ()) -> None:
+        self.settings = graph_values(settings)  # such as a learning rate that is a tensor
         self.what = what  # empty if it makes no variables
         self._applied = False
 
@@ -28,7 +42,7 @@ class SlotMaker(Value):
             named = Scope("", complete=False)
             inputs.append(make_variable(call, Kind.GLOBAL, named, certain=certain, what=self.what))
             self._applied = True
-        return make_op(call.m, inputs)
+        return make_op(call.m, [*inputs, *self.settings])
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         return Native(lambda call: Variables(m, default_graph(m), GLOBAL).some(m))
@@ -36,7 +50,10 @@ class SlotMaker(Value):
 
 class Optimizer(SlotMaker):
     def do_minimize(self, call: Call) -> Value:
-        inputs = [call.get(0, "loss", "grads_and_vars"), call.get(1, "global_step")]
+        loss = call.get(0, "loss", "grads_and_vars")
+        if call.get(2, "var_list") != NONE and _is_sum(loss):
+            loss = Node([loss])  # a term that those variables have no part in isn't computed
+        inputs = [loss, call.get(1, "global_step")]
         graph = default_graph(call.m)
         if not any(TRAINABLE in resource.collections for resource in graph.resources):
             # Whatever made them, there are weights to train.
@@ -57,6 +74,12 @@ class Optimizer(SlotMaker):
         return Seq(m, [pair], exact=False)
 
 
+def _is_sum(loss: Value) -> bool:
+    while isinstance(loss, Node) and loss.op in _LINEAR and len(loss.inputs) == 1:
+        loss = loss.inputs[0]
+    return not isinstance(loss, Node) or loss.op in _LINEAR
+
+
 class MovingAverage(SlotMaker):
     def do_apply(self, call: Call) -> Value:
         return self.step(call, [call.get(0, "var_list")])
@@ -67,7 +90,8 @@ def _optimizer(call: Call, name: str) -> Value:
     short = name.rpartition(".")[2]
     if short.startswith("SyncReplicas"):  # it has queues and initializers of its own
         return foreign()
-    return Optimizer(f"`{short}`" if any(word in short for word in _WITH_SLOTS) else "")
+    what = f"`{short}`" if any(word in short for word in _WITH_SLOTS) else ""
+    return Optimizer(what, [call.get(0, "learning_rate")])
 
 
 @model("tf.slim.create_train_op", "tf.slim.optimize_loss")

@@ -36,7 +36,7 @@ from tfdoctor.static.tensorflow.graphs import (
     default_graph,
 )
 from tfdoctor.static.tensorflow.needs import Needs
-from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, SessionWanted
+from tfdoctor.static.tensorflow.nodes import MAY_INITIALIZE, Derived, Node, want_session
 from tfdoctor.static.tensorflow.queues import Source, upstream
 
 OTHER_GRAPH = "it is set up from what seems to be another graph"
@@ -112,6 +112,7 @@ class Session(Value):
         self.graph = graph
         self.exists = m.path
         self.born = m.now()
+        self.made_in = {loop for loop in m.loops if loop.summarized}
         self.provisions: list[Provided] = []
         self.lost: Guard = FALSE  # where unseen code may have done anything with it
         self.lost_at: Site | None = None
@@ -186,8 +187,8 @@ class Session(Value):
         # A feed that can't be told may stand in for whatever comes out of a queue.
         cut_is_known = all(isinstance(key, Node) and type(key) is not NamedTensor for key in keys)
         sources = upstream(m, needs) if cut_is_known else {}
-        if cut_is_known and (initial_values := _initial_values(needs)):
-            sources.update(upstream(m, Needs(m, initial_values, keys)))
+        if cut_is_known and (values := initial_values(needs)):
+            sources.update(upstream(m, Needs(m, values, keys)))
         for node in needs.notable:
             node.was_run = True
         combine_values(m, [feeds], call.site)
@@ -224,6 +225,9 @@ class Session(Value):
             return
         self.closed = m.logic.either(self.closed, m.path)
         self.closed_at = site
+        for loop in m.loops:
+            if loop.began > self.born and loop.site.node.type == "for_statement":
+                loop.wants_second_pass = loop.wants_second_pass or m.recurs_in(loop)
         if m.defaults.get("session") is self:
             m.defaults["session"] = self._displaced or foreign()
 
@@ -272,7 +276,7 @@ def _expect_end_of_input(m: Machine, doubt: Doubt) -> None:
             return
 
 
-def _initial_values(needs: Needs) -> list[Node]:
+def initial_values(needs: Needs) -> list[Node]:
     return [
         resource.initial_value
         for setter in needs.setters
@@ -373,10 +377,15 @@ def session_argument(call: Call, position: int, function: str = "") -> Iterable[
     """Each session that may be meant, with the path narrowed to it."""
     for given in call.m.cases(call.get(position, "sess", "session")):
         if given == NONE and function and not call.m.current("session"):
-            call.m.emit(SessionWanted(function, call.site))
+            want_session(call, function)
         yield from call.m.cases((call.m.current("session") or given) if given == NONE else given)
 
 
-MODELS["tf.get_default_session"] = lambda call: call.m.current("session") or foreign()
+@model("tf.get_default_session")
+def _default_session(call: Call) -> Value:
+    """A program that asks for it is taken to cope with there being none."""
+    return call.m.current("session") or call.m.defaults.setdefault("session", foreign())
+
+
 MODELS["tfdoctor.watch"] = lambda call: call.get(0)
 MODELS["tfdoctor.watching"] = MODELS["tfdoctor.Hook"] = lambda call: Unknown()

@@ -22,7 +22,7 @@ from tfdoctor.static.tensorflow.graphs import (
     Setter,
     default_graph,
 )
-from tfdoctor.static.tensorflow.nodes import Node, built, make_op
+from tfdoctor.static.tensorflow.nodes import Node, built, graph_values, make_op, one_op
 from tfdoctor.static.tensorflow.scopes import Scope, asks_reuse, current_scope, scoped_arguments
 
 
@@ -108,7 +108,8 @@ def _variable(call: Call) -> Value:
     named = scope.child(Const("Variable") if name == NONE else name, suffix="")
     named.may_reuse, named.complete = False, named.complete and name != NONE
     variable = _declared(call, named, call.get(2, "collections"), call.get(1, "trainable"))
-    if isinstance(initial_value := call.get(0, "initial_value"), Node) and initial_value.inputs:
+    initial_value = call.get(0, "initial_value")
+    if isinstance(initial_value, Node) and (initial_value.inputs or initial_value.is_symbolic):
         variable.initial_value = initial_value
     return built(call.m, variable, call.site)
 
@@ -192,9 +193,13 @@ def _layer(call: Call, name: str) -> Value:
     keys = [TRAINABLE, MODEL] if name.startswith(("tf.slim", "tf.nets")) else [TRAINABLE]
     weights = make_variable(call, Kind.GLOBAL, named, *keys, certain=certain, what="the layer")
     output = make_op(call.m, [weights, *call.values()], name)
+    if name == "tf.slim.batch_norm" and "is_training" not in call.keywords:
+        output.inputs += graph_values([scoped_arguments(call.m, name).get("is_training", NONE)])
     if makes_a_tensor(name):
         built(call.m, output, call.site, is_tensor=True)
         _add_update(call, name, output)
+    elif name.endswith(".dynamic_rnn"):
+        one_op(output)
     return output
 
 
