@@ -30,6 +30,7 @@ class Logic:
         self.operations = 0
         self._review_budget = review_budget
         self._heights = [0, 0]
+        self._sizes = [0, 0]
         # (atom, guard if false, guard if true). Newer atoms sit nearer the root, which makes
         # narrowing a path by one more test cost one node.
         self._nodes: dict[Guard, tuple[int, Guard, Guard]] = {g: (0, g, g) for g in (TRUE, FALSE)}
@@ -97,6 +98,10 @@ class Logic:
     def height(self, guard: Guard) -> int:
         """How many atoms it may take to settle a guard."""
         return self._heights[abs(guard)]
+
+    def size(self, guard: Guard) -> int:
+        """How many tests it holds, written as a tree."""
+        return self._sizes[abs(guard)]
 
     @property
     def newest_atom(self) -> int:
@@ -169,5 +174,6 @@ class Logic:
             guard, negation, heights = len(self._heights), (atom, -low, -high), self._heights
             self._unique[node], self._unique[negation] = guard, -guard
             self._nodes[guard], self._nodes[-guard] = node, negation
+            self._sizes.append(1 + self._sizes[abs(low)] + self._sizes[abs(high)])
             heights.append(1 + max(heights[abs(low)], heights[abs(high)]))
         return guard

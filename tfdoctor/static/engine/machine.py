@@ -34,7 +34,11 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.frames import Attempt, Frame, Loop
     from tfdoctor.static.engine.functions import Function
 
-_TANGLED = 8  # atoms in a guard, beyond those of the path
+# Guards can grow exponentially. Past these bounds, one is replaced by a new, unrelated atom.
+_TANGLED = 16  # its size, beyond that of the path
+_MAX_PRODUCT = 200  # of its size and the path's
+_MAX_EXITS = 24  # atoms that tell which paths are still alive
+_COSTLY = 48  # operations to join guards once
 _WIDE_CHOICE = 8
 _TOO_WIDE_CHOICE = 40
 T = TypeVar("T")
@@ -83,6 +87,7 @@ class Machine:
         self.reached: set[Code] = set()
         self.inner_functions: dict[Code, Value] = {}
         self._clock = 0
+        self._alive_is_costly = False
         self._backdated = False
         self._states: dict[type, Any] = {}
         self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
@@ -126,11 +131,16 @@ class Machine:
     def decide(self, test: Value) -> Guard:
         """Where a test holds. One with a tangled history is taken as a new question."""
         logic, holds = self.logic, self.truth_of(test)
-        if logic.height(holds) <= logic.height(self.path) + _TANGLED:
+        if not self._is_tangled(holds) and (
+            logic.size(holds) < 3 or logic.size(holds) * logic.size(self.path) < _MAX_PRODUCT
+        ):
             return holds
         if not logic.overlap(holds, self.path):
             return FALSE
         return TRUE if logic.implies(self.path, holds) else logic.atom()
+
+    def _is_tangled(self, guard: Guard) -> bool:
+        return self.logic.size(guard) > self.logic.size(self.path) + _TANGLED
 
     def checkpoint(self) -> Callable[[], None]:
         """Returns a function that puts control back where it is now."""
@@ -156,8 +166,10 @@ class Machine:
     def rule_out(self, paths: Guard) -> None:
         logic = self.logic
         # Older exits are forgotten when there are too many to be worth their cost.
-        tangled = logic.height(self.alive) > logic.height(paths) + 3 * _TANGLED
-        self.alive = -paths if tangled else logic.both(self.alive, -paths)
+        before = logic.operations
+        is_long = logic.height(self.alive) > logic.height(paths) + _MAX_EXITS
+        self.alive = -paths if is_long or self._alive_is_costly else logic.both(self.alive, -paths)
+        self._alive_is_costly = logic.operations - before > _COSTLY
 
     def bound_loops(self, depth: int) -> None:
         """Note a way out of the loops from this depth on, unless only an exception leads to it."""
@@ -214,31 +226,44 @@ class Machine:
 
     def choose(self, options: Iterable[tuple[Guard, Value]]) -> Value:
         """One value for these alternatives, whose guards exclude each other."""
-        both, either = self.logic.both, self.logic.either
-        merged: dict[Value, Guard] = {}
+        both = self.logic.both
+        found: dict[Value, list[Guard]] = {}
         for guard, value in options:
-            for inner, option in (
-                self._untangled(value) if type(value) is Choice else ((TRUE, value),)
-            ):
-                if (combined := both(guard, inner)) != FALSE:
-                    old = merged.get(option)
-                    merged[option] = either(old, combined) if old else combined
-        self.steps += len(merged)
-        if len(merged) > 1:
-            self._pool_data(merged)
+            if type(value) is Choice:
+                for inner, option in self._untangled(value):
+                    if (combined := both(guard, inner)) != FALSE:
+                        found.setdefault(option, []).append(combined)
+            elif guard != FALSE:
+                found.setdefault(value, []).append(guard)
+        self.steps += len(found)
+        if len(found) > 1:
+            _pool_data(found)
+        if len(found) < 2:  # most often so, and then the guards needn't be joined
+            return next(iter(found), None) or Unknown()
+        merged = self._joined(found)
         if len(merged) > _WIDE_CHOICE:
             merged = self._condense(merged)
         if len(merged) > 1:
             return Choice([(guard, value) for value, guard in merged.items()])
         return next(iter(merged), None) or Unknown()
 
+    def _joined(self, found: dict[Value, list[Guard]]) -> dict[Value, Guard]:
+        """One guard for each value. If that gets costly, which is which is a new question."""
+        logic = self.logic
+        limit = logic.operations + _COSTLY
+        merged: dict[Value, Guard] = {}
+        for value, guards in found.items():
+            joined = FALSE
+            for guard in guards:
+                joined = logic.either(joined, guard)
+                if logic.operations > limit:
+                    return {value: guard for guard, value in self._shuffled(list(found))}
+            merged[value] = joined
+        return merged
+
     def _untangled(self, choice: Choice) -> Sequence[tuple[Guard, Value]]:
         """Its options. If their guards have grown too long, which is which is a new question."""
-        height = self.logic.height
-        if (
-            max([height(guard) for guard, _ in choice.options], default=0)
-            <= height(self.path) + _TANGLED
-        ):
+        if not any(self._is_tangled(guard) for guard, _ in choice.options):
             return choice.options
         if choice.untangled is None:
             choice.untangled = self._shuffled([value for _, value in choice.options])
@@ -256,15 +281,6 @@ class Machine:
             for side, half in zip((atom, -atom), halves, strict=True)
             for guard, value in half
         ]
-
-    def _pool_data(self, merged: dict[Value, Guard]) -> None:
-        """Several values of which nothing is known are as good as one."""
-        blank = [value for value in merged if type(value) is Unknown and value.is_blank]
-        if len(blank) > 1:
-            guard = FALSE
-            for value in blank:
-                guard = self.logic.either(guard, merged.pop(value))
-            merged[Unknown()] = guard
 
     def _condense(self, merged: dict[Value, Guard]) -> dict[Value, Guard]:
         by_type: dict[type, list[tuple[Guard, Value]]] = defaultdict(list)
@@ -380,3 +396,10 @@ class Machine:
             yield self.present(value) if missing != FALSE else self.narrow(value)
         if missing != FALSE or self.path != FALSE:
             self.path = entry
+
+
+def _pool_data(found: dict[Value, list[Guard]]) -> None:
+    """Several values of which nothing is known are as good as one."""
+    blank = [value for value in found if type(value) is Unknown and value.is_blank]
+    if len(blank) > 1:
+        found[Unknown()] = [guard for value in blank for guard in found.pop(value)]
