@@ -56,6 +56,11 @@ class SourceFile:
     def statements(self) -> list[syntax.Statement]:
         return lowering.block(self.root)
 
+    def drop_syntax(self) -> None:
+        """It takes some forty times the room of the text, and is made again on demand."""
+        vars(self).pop("root", None)
+        vars(self).pop("statements", None)
+
     @cached_property
     def problems(self) -> list[Problem]:
         error = first_error(self.root)

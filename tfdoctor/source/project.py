@@ -10,6 +10,7 @@ from tfdoctor.source.file import SourceFile, UnreadableError
 
 # These are modelled, so a copy that lies in the tree is not followed.
 _NEVER_LOCAL = {"tensorflow", "tensorflow_core", "tf_slim", "numpy", "absl", "six"}
+_MOST_BYTES_PARSED = 3 << 20
 
 
 class Project:
@@ -17,6 +18,7 @@ class Project:
 
     def __init__(self) -> None:
         self._files: dict[str, SourceFile] = {}
+        self._in_use: dict[SourceFile, None] = {}  # the longest unused first
         self._listing = cache(_listing)
         self._ancestors = cache(self._find_ancestors)
         self.resolve = cache(self._resolve)
@@ -26,6 +28,21 @@ class Project:
         if path not in self._files:
             self._files[path] = SourceFile.read(path)
         return self._files[path]
+
+    def keep_syntax(self, source: SourceFile) -> None:
+        self._in_use.pop(source, None)
+        self._in_use[source] = None
+
+    def release(self, checked: SourceFile) -> None:
+        """After a file is checked, bound the memory that syntax takes."""
+        if checked not in self._in_use:
+            checked.drop_syntax()
+        excess = sum(len(source.code) for source in self._in_use) - _MOST_BYTES_PARSED
+        while excess > 0:
+            oldest = next(iter(self._in_use))
+            del self._in_use[oldest]
+            oldest.drop_syntax()
+            excess -= len(oldest.code)
 
     def source_of(self, module: str) -> SourceFile | None:
         """None for a file that can't be read, and for a package without `__init__.py`."""

@@ -6,9 +6,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from functools import wraps
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from tree_sitter import Node
+
+T = TypeVar("T")
 
 
 class Name(NamedTuple):
@@ -124,18 +127,32 @@ class Parameter(NamedTuple):
 class Code:
     """The inside of a function or class. Most is never needed, so it is lowered on demand."""
 
-    __slots__ = ("_lower", "_lowered", "at")
+    __slots__ = ("_lower", "_lowered", "at", "facts")
 
     def __init__(self, at: Node, lower: Callable[[Node], Body]) -> None:
         self.at = at
         self._lower = lower
         self._lowered: Body | None = None
+        self.facts: dict[object, Any] = {}
 
     @property
     def body(self) -> Body:
         if self._lowered is None:
             self._lowered = self._lower(self.at)
         return self._lowered
+
+
+def fact(work_out: Callable[[Code], T]) -> Callable[[Code], T]:
+    """Like `functools.cache`, but the result is freed with the code."""
+
+    @wraps(work_out)
+    def remembered(code: Code) -> T:
+        if work_out not in code.facts:
+            code.facts[work_out] = work_out(code)
+        result: T = code.facts[work_out]
+        return result
+
+    return remembered
 
 
 class Body(NamedTuple):

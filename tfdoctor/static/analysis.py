@@ -16,11 +16,14 @@ from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options
-from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, Triggers
+from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, near_heat, occur
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
+    FOR_A_LARGE_SCRIPT,
     FOR_A_SCRIPT,
     FOR_A_TEST,
+    LARGE_PROGRAM,
+    MAKES_INPUT,
     Allowance,
     Skimmer,
     SuspectError,
@@ -62,12 +65,9 @@ class Analyzer:
         self._project = Project()
         self._file_checks = FileCheck.__subclasses__()
         self._targeting = Targeting(options.target_tf)
-        imports = self._imports = ImportGraph(self._project)
-        self._sessions = Relevance(imports, Triggers(MAKES_A_SESSION))
-        self._premises = {
-            check: Triggers(check.premises) for check in self._checks if check.premises
-        }
-        self._relevance = cache(lambda triggers: Relevance(imports, Triggers(triggers)))
+        self._imports = imports = ImportGraph(self._project)
+        self._relevance = cache(lambda triggers: Relevance(imports, triggers))
+        self._pipelines = cache(lambda source: near_heat(source, [self._relevance(MAKES_INPUT)]))
 
     def check_file(self, path: str) -> FileReport:
         report = FileReport()
@@ -83,15 +83,13 @@ class Analyzer:
             for check in (each(subject) for each in self._file_checks):
                 report.from_script += check.confirm() if check.suspects() else ()
             self._check_entries(subject, report)
+        self._project.release(source)
         return report
 
     def _check_entries(self, subject: Subject, report: FileReport) -> None:
         source = subject.source
         reached: set[Code] = set()
-        idle = {check for check, each in self._premises.items() if not each.occur_in(source.code)}
-        idle.update(check for check in self._checks if not check.concerns(subject))
-        triggers = tuple(t for check in self._checks if check not in idle for t in check.triggers)
-        near = self._relevance(triggers).near_heat(source)
+        near = near_heat(source, list(map(self._relevance, self._triggers(subject))))
 
         def follow(run: Run, allowance: Allowance) -> list[Finding]:
             result = self._interpret(subject, run, near, allowance)
@@ -106,9 +104,14 @@ class Analyzer:
             return result.findings
 
         script = entries.script_of(source)
-        if script and entries.may_reach(source, script, self._sessions.heat(source)):
-            report.from_script += follow(entries.run_script, FOR_A_SCRIPT)
-        elif script and near and near.is_in(script):
+        if script and (
+            entries.steers_imports(source)
+            or entries.may_reach(script, self._relevance(MAKES_A_SESSION).heat(source))
+        ):
+            is_large = self._imports.reaches_more_than(source, LARGE_PROGRAM)
+            allowance = FOR_A_LARGE_SCRIPT if is_large else FOR_A_SCRIPT
+            report.from_script += follow(entries.run_script, allowance)
+        elif near and entries.may_reach(script, near):
             report.from_script += follow(entries.run_script, FOR_A_FUNCTION)
         for entry in entries.function_entries(source, near) if near else ():
             if entry.definition.code not in reached:
@@ -116,6 +119,14 @@ class Analyzer:
                 report.from_functions += follow(
                     run, FOR_A_TEST if entry.is_test else FOR_A_FUNCTION
                 )
+
+    def _triggers(self, subject: Subject) -> set[tuple[str, ...]]:
+        code = subject.source.code
+        return {
+            check.triggers
+            for check in self._checks
+            if check.concerns(subject) and (not check.premises or occur(code, check.premises))
+        }
 
     def _interpret(
         self, subject: Subject, run: Run, near: Heat | None, allowance: Allowance | None
@@ -125,7 +136,7 @@ class Analyzer:
         m = Machine(self._project, self._world, source.path)
         checks = [check(m, subject) for check in self._checks]
         if allowance:
-            Skimmer(m, allowance)
+            Skimmer(m, allowance, self._pipelines)
         gave_up_at = None
         try:
             run(m, source)

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
 from tfdoctor.static.engine.calls import Call, Site
@@ -27,8 +29,6 @@ _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition
 _INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
 _TOP_LEVEL_CALL = re.compile(rb"\n(?:if|for|while|with|try|(?!def |class |from )[\w\[(][^\n]*\()")
 _RUNS_TESTS = re.compile(rb"^(?:[^\n]*__main__[^\n]*\n)\s*[\w.]*test\.main\(\)$")
-# With these, what a script imports can't be told without interpreting it.
-_STEERS_IMPORTS = (b"sys.path", b"import_module", b"_init_paths")
 _ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
 _FIELD_WRITE = re.compile(rb"self\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)")
 
@@ -42,22 +42,29 @@ class FunctionEntry(NamedTuple):
         return self.definition.name.lstrip("_").startswith("test")
 
 
-def script_of(source: SourceFile) -> bytes:
+def script_of(source: SourceFile) -> list[Node]:
     """The statements of the top level that call something."""
     if not _TOP_LEVEL_CALL.search(b"\n" + source.code):
-        return b""
-    statements = (
-        node.text or b"" for node in source.root.named_children if node.type not in _INERT
-    )
-    return b"\n".join(text for text in statements if b"(" in text and not _RUNS_TESTS.search(text))
+        return []
+    return [
+        node
+        for node in source.root.named_children
+        if node.type not in _INERT
+        and b"(" in (text := node.text or b"")
+        and not _RUNS_TESTS.search(text)
+    ]
 
 
-def may_reach(source: SourceFile, script: bytes, heat: Heat) -> bool:
-    return (
-        heat.is_in(script)
-        or (b"main" in heat.names and b"run" in script)
-        or any(word in source.code for word in _STEERS_IMPORTS)
+def may_reach(script: list[Node], heat: Heat) -> bool:
+    return any(
+        heat.is_in(node) or (b"main" in heat.names and b"run" in (node.text or b""))
+        for node in script
     )
+
+
+def steers_imports(source: SourceFile) -> bool:
+    """Whether what a script imports can't be told without interpreting it."""
+    return any(word in source.code for word in (b"sys.path", b"import_module", b"_init_paths"))
 
 
 def run_script(m: Machine, source: SourceFile) -> None:
@@ -67,7 +74,12 @@ def run_script(m: Machine, source: SourceFile) -> None:
 def function_entries(source: SourceFile, heat: Heat) -> list[FunctionEntry]:
     """The hot ones, callers first: a function that a caller reaches needs no entry of its own."""
     entries = list(_hot_functions(source.statements, None, heat))
-    return sorted(entries, key=lambda entry: source.code.count(entry.definition.name.encode()) > 1)
+    return sorted(
+        entries,
+        key=lambda entry: (
+            not entry.is_test and source.code.count(entry.definition.name.encode()) > 1
+        ),
+    )
 
 
 def _hot_functions(
@@ -75,23 +87,22 @@ def _hot_functions(
 ) -> Iterator[FunctionEntry]:
     for node in syntax.walk(statements):
         if type(node) is syntax.FunctionDefinition and (
-            heat.is_in(_inside(node.code)) or heat.triggers.occur_in(_decorators(node.code))
+            heat.is_in(_inside(node.code)) or heat.has_trigger(*_decorators(node.code))
         ):
             yield FunctionEntry(node, owner)
         elif type(node) is syntax.ClassDefinition and not owner and heat.is_in(_inside(node.code)):
             yield from _hot_functions(node.code.body.statements, node, heat)
 
 
-def _inside(code: syntax.Code) -> bytes:
-    body = code.at.child_by_field_name("body")
-    return (body and body.text) or b""
+def _inside(code: syntax.Code) -> Node:
+    return code.at.child_by_field_name("body") or code.at
 
 
-def _decorators(code: syntax.Code) -> bytes:
-    whole = code.at.parent
-    if whole is None or whole.type != "decorated_definition":
-        return b""
-    return (whole.text or b"")[: code.at.start_byte - whole.start_byte]
+def _decorators(code: syntax.Code) -> tuple[int, int]:
+    start, above = code.at.start_byte, code.at.prev_sibling
+    while above and above.type == "decorator":
+        start, above = above.start_byte, above.prev_sibling
+    return start, code.at.start_byte
 
 
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
@@ -130,7 +141,7 @@ def run_inner_functions(m: Machine, source: SourceFile, heat: Heat) -> None:
     for code, function in list(m.inner_functions.items()):
         if code not in m.reached and isinstance(function, Function):
             scope = function.scope
-            if scope.source is source and heat.triggers.occur_in(_inside(code)):
+            if scope.source is source and heat.has_trigger(*_inside(code).byte_range):
                 m.path, m.alive = scope.exists, TRUE
                 _call_unseen(Call(m, Site(scope, code.at), (), {}, incomplete=True), function)
 
@@ -165,11 +176,11 @@ def _prepare(call: Call, instance: Instance, definition: syntax.ClassDefinition)
             instance.fields.entries[key] = foreign(text_of(key) or "")
 
 
-@cache
+@syntax.fact
 def _changed_fields(of_class: syntax.Code) -> set[str]:
     return {
         field.decode()
         for method in of_class.body.statements
         if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
-        for field in _FIELD_WRITE.findall(_inside(method.code))
+        for field in _FIELD_WRITE.findall(_inside(method.code).text or b"")
     }

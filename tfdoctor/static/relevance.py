@@ -7,9 +7,12 @@ own file or of one that it imports. Only hot code is worth interpreting as an en
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
+
+from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.outline import Outline, mentions, occurrences
@@ -18,36 +21,46 @@ from tfdoctor.source.project import Project
 MAX_IMPORT_DEPTH = 5
 
 
-class Triggers:
-    """Patterns that each begin with literal text, which is far quicker to search for."""
+@cache
+def _compiled(pattern: str) -> tuple[bytes, bytes]:
+    """A pattern, and the literal text that it begins with, which is far quicker to search for."""
+    start = re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", pattern)[0].replace("\\", "")
+    return start.encode(), pattern.encode()
 
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self._patterns = [
-            (
-                re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", each)[0].replace("\\", "").encode(),
-                each.encode(),
-            )
-            for each in dict.fromkeys(patterns)
-        ]
 
-    def offsets(self, code: bytes) -> Iterator[int]:
-        for start, pattern in self._patterns:
-            if start in code:
-                match = re.compile(pattern).match
-                yield from (offset for offset in occurrences(code, start) if match(code, offset))
+def matches(code: bytes, patterns: Iterable[str]) -> Iterator[int]:
+    for start, pattern in map(_compiled, patterns):
+        if start in code:
+            match = re.compile(pattern).match
+            yield from (offset for offset in occurrences(code, start) if match(code, offset))
 
-    def occur_in(self, code: bytes) -> bool:
-        return next(self.offsets(code), None) is not None
+
+def occur(code: bytes, patterns: Iterable[str]) -> bool:
+    return next(matches(code, patterns), None) is not None
 
 
 class Heat(NamedTuple):
-    triggers: Triggers
+    """The places in one file that hold a trigger, or name hot code."""
+
+    triggers: list[int]
+    places: list[int]
     names: frozenset[bytes]
 
-    def is_in(self, code: bytes) -> bool:
-        return self.triggers.occur_in(code) or any(
-            next(mentions(code, name), None) is not None for name in self.names if name in code
-        )
+    @classmethod
+    def of(cls, source: SourceFile, triggers: list[int], names: Iterable[bytes]) -> Heat:
+        names = frozenset(names)
+        named = (offset for name in names for offset in mentions(source.code, name))
+        return cls(sorted(triggers), sorted([*triggers, *named]), names)
+
+    def is_in(self, node: Node) -> bool:
+        return _any_between(self.places, node.start_byte, node.end_byte)
+
+    def has_trigger(self, start: int, end: int) -> bool:
+        return _any_between(self.triggers, start, end)
+
+
+def _any_between(offsets: list[int], start: int, end: int) -> bool:
+    return bisect_left(offsets, start) < bisect_left(offsets, end)
 
 
 class ImportGraph:
@@ -66,6 +79,16 @@ class ImportGraph:
                 modules.add(inner)
         return [found for module in modules if (found := project.source_of(module))]
 
+    def reaches_more_than(self, source: SourceFile, size: int) -> bool:
+        """Whether a file and all that it imports, by any route, have more bytes than this."""
+        seen, pending = {source}, [source]
+        while pending and size >= 0:
+            size -= len(pending[-1].code)
+            new = [each for each in self.imported_by(pending.pop()) if each not in seen]
+            seen.update(new)
+            pending += new
+        return size < 0
+
     def visible(self, source: SourceFile, names: Iterable[bytes]) -> set[bytes]:
         """Of the names that its imports offer, those that a file can use, and their aliases."""
         imports = self.outline(source).imports
@@ -74,29 +97,44 @@ class ImportGraph:
         return used | {each.alias for each in imports if each.alias and each.name in used}
 
 
+def near_heat(source: SourceFile, relevances: Sequence[Relevance]) -> Heat | None:
+    """Within one call of a trigger. None if nothing in the file is."""
+    heat = Heat.of(
+        source,
+        [offset for each in relevances for offset in each.offsets(source)],
+        [name for each in relevances for name in each.near_names(source)],
+    )
+    return heat if heat.places else None
+
+
 class Relevance:
-    def __init__(self, imports: ImportGraph, triggers: Triggers) -> None:
+    """What one set of triggers makes hot."""
+
+    def __init__(self, imports: ImportGraph, triggers: tuple[str, ...]) -> None:
         self._imports = imports
-        self._triggers = triggers
-        self._offsets = cache(lambda source: list(triggers.offsets(source.code)))
+        self.offsets = cache(lambda source: list(matches(source.code, triggers)))
+        self._owners = cache(self._find_owners)
         self._hot_names = cache(self._find_hot_names)
         self._spread = cache(self._spread_within)
 
     def heat(self, source: SourceFile) -> Heat:
         """Through any chain of calls."""
-        return Heat(self._triggers, self._hot_names(source, MAX_IMPORT_DEPTH))
+        return Heat.of(source, self.offsets(source), self._hot_names(source, MAX_IMPORT_DEPTH))
 
-    def near_heat(self, source: SourceFile) -> Heat | None:
-        """Within one call of a trigger. None if nothing in the file is."""
-        offered = {
-            owners[0] for each in self._imports.imported_by(source) for owners in self._owners(each)
-        }
-        names = self._imports.visible(source, offered)
-        names.update(name for owners in self._owners(source) for name in _callable(owners))
-        return Heat(self._triggers, frozenset(names)) if names or self._offsets(source) else None
+    def near_names(self, source: SourceFile) -> set[bytes]:
+        """The names by which a file gets to a trigger in one call."""
+        offered = [
+            each for other in self._imports.imported_by(source) for each in self._owners(other)
+        ]
+        visible = self._imports.visible(source, {owners[0] for owners in offered})
+        names = visible - {owners[0] for owners in offered}  # the aliases
+        usable = [owners for owners in offered if owners[0] in visible] + self._owners(source)
+        return names.union(*map(_direct, usable))
 
-    def _owners(self, source: SourceFile) -> Iterator[list[bytes]]:
-        return filter(None, map(self._imports.outline(source).owners, self._offsets(source)))
+    def _find_owners(self, source: SourceFile) -> list[list[bytes]]:
+        offsets = self.offsets(source)
+        found = map(self._imports.outline(source).owners, offsets)
+        return [list(owners) for owners in dict.fromkeys(map(tuple, found)) if owners]
 
     def _find_hot_names(self, source: SourceFile, depth: int) -> frozenset[bytes]:
         imported = self._imports.imported_by(source) if depth else ()
@@ -118,3 +156,9 @@ class Relevance:
 def _callable(owners: list[bytes]) -> list[bytes]:
     """The names by which code inside these definitions is reached."""
     return [name for name in owners if not name.startswith(b"__")]
+
+
+def _direct(owners: list[bytes]) -> list[bytes]:
+    """The same, but to name a class, whose name is capitalized, isn't yet to call its method."""
+    names = _callable(owners)
+    return names[1:] if len(names) > 1 and names[0].lstrip(b"_")[:1].isupper() else names

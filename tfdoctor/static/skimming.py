@@ -9,18 +9,29 @@ that pass gives findings.
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Callable
 from typing import NamedTuple
 
-from tfdoctor.source.syntax import Code
+from tfdoctor.source.file import SourceFile
+from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.relevance import Heat
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
+LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
+# A call that is one step from these is followed too.
+MAKES_INPUT = (
+    "_producer\\(",
+    r"train\.(shuffle_)?batch",
+    "Provider\\(",
+    "Queue\\(",
+    r"placeholder\(",
+)
 _FOLLOWED = (Session, Coordinator, GFile, Contents)
 _HANDLES_STATE = re.compile(
     rb"sess|Sess|Supervisor|\.run\(|\.eval\(|[Qq]ueue|producer|batch(_join)?\(|num_epochs|filenames_once"
@@ -34,6 +45,7 @@ class Allowance(NamedTuple):
 
 
 FOR_A_SCRIPT = Allowance(60_000, doubts_weights=True)
+FOR_A_LARGE_SCRIPT = Allowance(1_000, doubts_weights=True)
 FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
 FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
 
@@ -43,8 +55,11 @@ class SuspectError(Exception):
 
 
 class Skimmer:
-    def __init__(self, m: Machine, allowance: Allowance) -> None:
+    def __init__(
+        self, m: Machine, allowance: Allowance, input_heat: Callable[[SourceFile], Heat | None]
+    ) -> None:
         self._m = m
+        self._input_heat = input_heat
         self._allowance = allowance.work
         self._weights: dict[Graph, Resource] = {}
         m.passes_over = self._passes_over
@@ -58,6 +73,8 @@ class Skimmer:
         if _handles_state(function.code) or any(
             isinstance(value, _FOLLOWED) for value in call.values()
         ):
+            return False
+        if (heat := self._input_heat(source)) and heat.is_in(function.code.at):
             return False
         m.has_skimmed = True
         if m.library.may_use_ambient(source):
@@ -76,6 +93,6 @@ class Skimmer:
             raise SuspectError
 
 
-@cache
+@fact
 def _handles_state(code: Code) -> bool:
     return bool(_HANDLES_STATE.search(code.at.text or b""))

@@ -59,7 +59,10 @@ class Class(Value):
         self.exists = m.path
         self._frame: Frame | None = None
         self._lineage: list[Value] | None = None
-        scope.postponed.append((self.code, lambda: self.members))
+        scope.postponed.append(self)
+
+    def settle(self, m: Machine) -> object:
+        return self.members
 
     @property
     def members(self) -> dict[str, Value]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import KeysView
-from functools import cache
 from typing import NamedTuple
 
-from tfdoctor.source.syntax import Code
+from tfdoctor.source.syntax import Code, fact
 
 _DECLARATION = re.compile(r"(?:global|nonlocal) +([\w, ]+)")
 _ATTRIBUTE_WRITE = re.compile(r"\.(\w+)(?= *[-+*/|]?=[^=]|, *[\w., ]+ = )")
@@ -20,12 +19,12 @@ class Effects(NamedTuple):
     mutates: frozenset[str]  # names and attributes that hold containers
 
 
-@cache
+@fact
 def words_of(code: Code) -> KeysView[str]:
     return dict.fromkeys(re.findall(r"\w+", _text(code))).keys()
 
 
-@cache
+@fact
 def effects_of(code: Code) -> Effects:
     text = _text(code)
     mutates = frozenset(_MUTATION.findall(text))
@@ -34,6 +33,8 @@ def effects_of(code: Code) -> Effects:
 
 def declared_names(text: str) -> list[str]:
     """Those in `global` and `nonlocal` statements."""
+    if "global" not in text and "nonlocal" not in text:
+        return []
     return " ".join(_DECLARATION.findall(text)).replace(",", " ").split()
 
 

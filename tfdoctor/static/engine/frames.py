@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol
 
 from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
@@ -26,6 +26,12 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 
+class Postponed(Protocol):
+    code: Code
+
+    def settle(self, m: Machine) -> object: ...
+
+
 class Frame:
     """The names of a module, class body, call or comprehension, and how control left it."""
 
@@ -45,7 +51,7 @@ class Frame:
         self.declared: dict[str, Frame] = {}
         self.star_imports: list[Value] = []
         # Defaults and class bodies, which wait until they are needed or a name in them changes.
-        self.postponed: list[tuple[Code, Callable[[], object]]] = []
+        self.postponed: list[Postponed] = []
         self.exists = m.path
         self.began = m.now()
         self.spent_before = m.budget.spent
@@ -109,7 +115,7 @@ class Frame:
         frame = self.declared.get(name, self)
         old = frame.names.get(name)
         if frame.postponed and type(old) in (Const, Choice):
-            frame.catch_up(name)
+            frame.catch_up(m, name)
         # An unset name can't be read, so the first write holds on every path.
         if old is not None and m.path != frame.exists:
             matters = m.logic.both(frame.exists, -frame.returned if frame is self else m.alive)
@@ -117,12 +123,12 @@ class Frame:
                 value = m.select(m.path, forced(value), forced(old))
         frame.names[name] = value
 
-    def catch_up(self, name: str) -> None:
+    def catch_up(self, m: Machine, name: str) -> None:
         # A class body postpones the defaults of its methods in turn.
-        while due := [entry for entry in self.postponed if name in words_of(entry[0])]:
-            self.postponed = [entry for entry in self.postponed if name not in words_of(entry[0])]
-            for _, evaluate in due:
-                evaluate()
+        while due := [each for each in self.postponed if name in words_of(each.code)]:
+            self.postponed = [each for each in self.postponed if each not in due]
+            for each in due:
+                each.settle(m)
 
     def blur(self, names: Iterable[str]) -> None:
         """Unseen code may have bound these."""

@@ -42,11 +42,11 @@ class Function(Value):
         if scope.function is not None:
             m.inner_functions[code] = self
         if scope.function is not None or m.loops:  # there the names soon change
-            self._fix_defaults(m)
+            self.settle(m)
         else:
-            scope.globals.postponed.append((code, lambda: self._fix_defaults(m)))
+            scope.globals.postponed.append(self)
 
-    def _fix_defaults(self, m: Machine) -> None:
+    def settle(self, m: Machine) -> None:
         for parameter in self.code.body.parameters:
             self._default(m, parameter)
 
@@ -164,7 +164,7 @@ class Function(Value):
         scope: Frame | None = self.scope
         while scope is not None:
             names = scope.names
-            yield from (names[word] for word in words_of(self.code) if word in names)
+            yield from map(names.__getitem__, filter(names.__contains__, words_of(self.code)))
             scope = scope.parent
 
 

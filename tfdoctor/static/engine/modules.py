@@ -69,6 +69,7 @@ class Module(Value):
                 return None
             self._loaded = True
             if source and not source.problems:
+                m.project.keep_syntax(source)
                 site, path = m.site, m.path
                 if eagerly and path == TRUE:
                     self.run(m, source, "imported")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tfdoctor.source import syntax as s
@@ -13,7 +14,7 @@ from tfdoctor.static.engine.exceptions import execute_raise, execute_try
 from tfdoctor.static.engine.expressions import assign, evaluate
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.functions import Function, Partial
-from tfdoctor.static.engine.logic import FALSE, Doubt
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
 from tfdoctor.static.engine.loops import execute_for, execute_while
 from tfdoctor.static.engine.modules import execute_import
 from tfdoctor.static.engine.operators import binary
@@ -22,6 +23,7 @@ from tfdoctor.static.engine.values import Choice, Const, Deferred, Native, Unkno
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
+Definition = s.FunctionDefinition | s.ClassDefinition
 _CALLABLE = (Function, Class, Instance, Descriptor, Partial, Native)
 
 
@@ -139,7 +141,7 @@ def _with(m: Machine, frame: Frame, node: s.With) -> None:
         frame.resume(m, entry, any(endings) or m.path != FALSE)
 
 
-def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefinition) -> None:
+def _define(m: Machine, frame: Frame, node: Definition) -> None:
     defined: Value
     if type(node) is s.ClassDefinition:
         defined = Class(m, node, frame)
@@ -147,32 +149,44 @@ def _define(m: Machine, frame: Frame, node: s.FunctionDefinition | s.ClassDefini
         defined = function = Function(m, node.name, node.code, frame)
         function.owner = frame.receiver if frame.is_class else None
 
-    def decorated() -> Value:
-        value: Value = defined
-        for expression in reversed(node.decorators):
-            decorator = evaluate(m, frame, expression)
-            result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
-            # A decorator that can't be followed is taken to leave the body as it is.
-            if isinstance(result, _CALLABLE):
-                value = result
-            elif isinstance(value, Function) and not getattr(
-                decorator, "plain", type(decorator) is not Choice
-            ):
-                value.gets_arguments_unseen = True
-        return value
-
-    def later() -> Value:
-        with m.back_when(exists):
-            return decorated()
-
-    exists = m.path
-    if not node.decorators or frame.is_class or any(_is_urgent(frame, d) for d in node.decorators):
-        frame.write(m, node.name, decorated())
+    if not node.decorators:
+        frame.write(m, node.name, defined)
+    elif _is_urgent(frame, node):
+        frame.write(m, node.name, _decorated(m, frame, node, defined))
     else:
-        frame.write(m, node.name, Deferred(later))
+        frame.write(
+            m, node.name, Deferred(partial(_decorated_later, m, m.path, frame, node, defined))
+        )
 
 
-def _is_urgent(frame: Frame, decorator: s.Expression) -> bool:
+def _decorated(m: Machine, frame: Frame, node: Definition, value: Value) -> Value:
+    for expression in reversed(node.decorators):
+        decorator = evaluate(m, frame, expression)
+        result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
+        # A decorator that can't be followed is taken to leave the body as it is.
+        if isinstance(result, _CALLABLE):
+            value = result
+        elif isinstance(value, Function) and not getattr(
+            decorator, "plain", type(decorator) is not Choice
+        ):
+            value.gets_arguments_unseen = True
+    return value
+
+
+def _decorated_later(
+    m: Machine, path: Guard, frame: Frame, node: Definition, value: Value
+) -> Value:
+    with m.back_when(path):
+        return _decorated(m, frame, node, value)
+
+
+def _is_urgent(frame: Frame, node: Definition) -> bool:
+    if frame.is_class:
+        return node.name in frame.names  # as in `@size.setter`
+    return any(_may_register(frame, decorator) for decorator in node.decorators)
+
+
+def _may_register(frame: Frame, decorator: s.Expression) -> bool:
     """A decorator may register the function. In a library, imported ones can wait."""
     if frame.names.get("__name__") == Const("__main__"):
         return True
