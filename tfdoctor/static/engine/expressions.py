@@ -17,6 +17,7 @@ from tfdoctor.static.engine.values import (
     NONE,
     Choice,
     Const,
+    Deferred,
     Unknown,
     Value,
     constant,
@@ -27,9 +28,18 @@ from tfdoctor.static.engine.values import (
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
+_UNSETTLED = (Choice, Deferred)
+
 
 def evaluate(m: Machine, frame: Frame, node: s.Expression) -> Value:
     m.steps += 1
+    if type(node) is s.Name:  # half of all expressions, so the usual case is settled here
+        value = frame.names.get(node.id)
+        if value is None or frame.declared or type(value) in _UNSETTLED:
+            return frame.read(m, node.id)
+        return value
+    if type(node) is s.Attribute:
+        return evaluate(m, frame, node.owner).attribute(m, node.name)
     return _EVALUATORS[type(node)](m, frame, node)
 
 
@@ -213,9 +223,7 @@ def _opaque(m: Machine, frame: Frame, node: s.Opaque) -> Value:
 
 
 _EVALUATORS: dict[type, Callable[[Machine, Frame, Any], Value]] = {
-    s.Name: lambda m, f, n: f.read(m, n.id),
     s.Constant: lambda m, f, n: Const(n.value),
-    s.Attribute: lambda m, f, n: evaluate(m, f, n.owner).attribute(m, n.name),
     s.Subscript: lambda m, f, n: evaluate(m, f, n.owner).item(m, evaluate(m, f, n.key)),
     s.Binary: lambda m, f, n: operators.binary(
         m, n.operator, evaluate(m, f, n.left), evaluate(m, f, n.right)

@@ -69,7 +69,7 @@ class Frame:
             if value is not None:
                 if type(value) is Deferred:
                     value = value.force()
-                return m.narrow(value)
+                return m.narrow(value) if type(value) is Choice else value
             frame = frame.parent
         return None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from tfdoctor.static.engine.logic import FALSE, TRUE, Doubt, Guard
 
@@ -18,14 +18,20 @@ OWNER = object()  # in `Unknown.known`, the object that it is a member of
 class Value:
     """What an expression may evaluate to. A method `do_x` models the Python method `x`."""
 
+    methods: ClassVar[dict[str, str]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls.methods = {name[3:]: name for name in dir(cls) if name.startswith("do_")}
+
     @property
     def sets(self) -> Collection[str] | None:
         """The attributes that calling it is seen to set. None unless it is the user's function."""
         return None
 
     def attribute(self, m: Machine, name: str) -> Value:
-        method = getattr(self, "do_" + name, None)
-        return Native(method, self) if method else self.other_attribute(m, name)
+        if name in self.methods:
+            return Native(getattr(self, self.methods[name]), self)
+        return self.other_attribute(m, name)
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         return Unknown(name)

@@ -100,7 +100,7 @@ MODELS["dataclasses.field"] = lambda call: call.get(None, "default", default=for
 
 _DICT_METHODS = {
     *("__init__", "__getitem__", "__setitem__", "__iter__", "__len__"),
-    *(name[3:] for name in dir(Dict) if name.startswith("do_")),
+    *Dict.methods,
 }
 
 

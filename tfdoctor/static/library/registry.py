@@ -73,15 +73,20 @@ def _find_model(name: str) -> Model | None:
     return None
 
 
+@cache
+def _parts(dotted: str) -> tuple[str, bool, str]:
+    root = dotted.partition(".")[0]
+    is_data = root in sys.stdlib_module_names or root in _DATA_LIBRARIES
+    return dotted.rpartition(".")[2], is_data, canonical(dotted)
+
+
 class External(Unknown):
     """A name from a module that isn't the user's, or that can't be found."""
 
     def __init__(self, dotted: str) -> None:
-        root = dotted.partition(".")[0]
-        plain = root in sys.stdlib_module_names or root in _DATA_LIBRARIES
-        super().__init__(dotted.rpartition(".")[2], plain)
+        name, plain, self.canonical = _parts(dotted)
+        super().__init__(name, plain)
         self.dotted = dotted
-        self.canonical = canonical(dotted)
 
     @property
     def is_code(self) -> bool:
