@@ -43,7 +43,8 @@ class Feeds(Check):
         options = [option for _, option in self.m.options(value) if option is not ABSENT]
         if len(options) == 1 and isinstance(options[0], Seq) and options[0].exact:
             options = options[0].items[:1]
-        tensors = [option for option in options if isinstance(option, Node) and option.is_tensor]
+        nodes = [option for option in options if isinstance(option, Node)]
+        tensors = [node for node in nodes if node.is_tensor or node.is_variable]
         return tensors[0] if tensors and len(tensors) == len(options) else None
 
     def _unfed(self, ran: Ran) -> None:

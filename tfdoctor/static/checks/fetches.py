@@ -12,9 +12,10 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.functions import Function, Partial
-from tfdoctor.static.engine.values import ABSENT, Const, Value
+from tfdoctor.static.engine.values import ABSENT, Const, Native, Unknown, Value
 from tfdoctor.static.library.registry import External
 from tfdoctor.static.tensorflow.datasets import Dataset
+from tfdoctor.static.tensorflow.datasets import Iterator as DatasetIterator
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.optimizers import Optimizer
 from tfdoctor.static.tensorflow.sessions import Fetched, Ran
@@ -38,7 +39,7 @@ class Fetches(Check):
                 finding: Finding | None = _word_result(ran, position, results[0])
             elif len(options) == 1 and type(options[0]) is Const and not self.retries():
                 finding = self._word_constant(ran, position, options[0])
-            elif len(options) == 1 and not isinstance(options[0], (Const, Node)):
+            elif len(options) == 1 and type(options[0]) not in (Const, Node):
                 finding = self._word_object(ran, position, options[0])
             else:
                 continue
@@ -69,6 +70,10 @@ class Fetches(Check):
             what, repair = "an optimizer", "fetch the op that its `minimize` returns"
         elif isinstance(value, Dataset):
             what, repair = "a dataset", "make an iterator of it, and fetch that one's `get_next()`"
+        elif isinstance(value, DatasetIterator):
+            what, repair = "an iterator", "call its `get_next()` once, and fetch what that returns"
+        elif _is_array(value):
+            what, repair = "a NumPy array", "use that array as it is, since it needs no run"
         elif name := self._uncalled(value):
             what, repair = f"the function `{name}`", f"call `{name}`, and fetch what it returns"
         else:
@@ -80,6 +85,9 @@ class Fetches(Check):
         if isinstance(value, External):
             is_initializer = value.canonical.startswith("tf.") and "initialize" in value.name
             return value.name if is_initializer else None
+        if isinstance(value, Native):
+            is_get_next = getattr(value.model, "__name__", "") == "do_get_next"
+            return "get_next" if is_get_next else None
         function = value.function if isinstance(value, Partial) else value
         # An unseen decorator may make a property of it, and unseen code may replace it.
         if not isinstance(function, Function) or self.m.unseen_calls:
@@ -100,6 +108,11 @@ class Fetches(Check):
         if is_lone or isinstance(constant.value, (str, bytes)):
             return None
         return advice.invalid_fetch(run_at, f"`{constant.value!r}`", position)
+
+
+def _is_array(value: Value) -> bool:
+    is_data = type(value) is Unknown and value.plain and not value.receiver
+    return is_data and getattr(value, "name", "") in ("array", "asarray", "zeros", "ones")
 
 
 def _word_result(ran: Ran, position: str, result: Fetched) -> Finding:
