@@ -87,7 +87,8 @@ def failures_of(run: Run) -> list[Failure]:
         if first.startswith(_SIDE_EFFECT):
             continue
         # The first line alone, as prose or another thread's output may follow it.
-        reading = _read(first) or _read(event.text)
+        has_several = "root error(s) found" in event.lines[0]
+        reading = (None if has_several else _read(first)) or _read(event.text)
         key = (reading.symptom, reading.names) if reading else re.sub(r"\d+| *\[\[.*", "", first)
         if reading or event.origin is not Origin.PRINTED:
             groups.setdefault(key, ([], reading))[0].append(event)

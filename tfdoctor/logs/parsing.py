@@ -68,7 +68,9 @@ _STARTS_PROGRAM = re.compile(
     r"cpu_feature_guard|opened (?:CUDA|dynamic) library libcu(?:blas|dart)|absl::InitializeLog"
     r"|Using TensorFlow backend|[$>] ?python[\d.]* +\S"
 )
-_LOG_RECORD = re.compile(r"\b[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR):\w+:|[IWEF] tensorflow/|```")
+_LOG_RECORD = re.compile(
+    r"\b[IWEF]\d{4} \d\d:|\b(?:INFO|WARNING)\b|ERROR:\w+:|[IWEF] tensorflow/|\wWarning: |```"
+)
 _STEP = re.compile(r"(?i)\b(?:loss|cost|acc(?:uracy)?)\b[ :=]{1,4}\d*\.\d")
 _DETAIL = re.compile(r"\[\[|=== Source|[\w./-]+\.(?:cc|h):\d+$|$")
 _ZEROS = str.maketrans("123456789", "0" * 9)
@@ -266,7 +268,7 @@ class _Process:
             self.takes_text = len(lines) < _MOST_MESSAGE_LINES and not _LOG_RECORD.search(text)
             if self.takes_text and text.strip("^~"):
                 lines.append(line)
-        elif text and not self.event and not self.in_traceback:
+        elif text and not (self.event or self.in_traceback or _LOG_RECORD.search(text)):
             self.printed.append(Event(Origin.PRINTED, "", text, number))
             del self.printed[:-_MOST_PRINTED]
 
@@ -307,6 +309,4 @@ def _is_real(token: re.Match[str], wants_source: bool) -> bool:
         return False
     if token["kind"] in ("Error", "Exception"):
         return wants_source or bool(re.fullmatch(r"(?:\w+\.)+", before))
-    return not re.match(r"[\d.]+(?:e-?\d+)?(?:$|[,% ])", token.string[token.end() :][:40]) or (
-        wants_source or not before.strip()
-    )
+    return wants_source or not re.match(r"\d*\.\d", token.string[token.end() : token.end() + 40])

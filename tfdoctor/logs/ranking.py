@@ -77,7 +77,11 @@ def judge(run: Run) -> Verdict:
 def _place(failure: Failure, verdict: Verdict, is_starved: bool) -> None:
     suspects = _suspects(failure)
     event = failure.event
-    if not suspects and event.kind in _ROUTINE and not (event.stack and _is_out_of_range(failure)):
+    if failure.symptom is Functions.RETRACED and not suspects:
+        return
+    # No input thread restores a checkpoint or places an op.
+    is_starved &= not isinstance(failure.symptom, (Checkpoint, Devices))
+    if not suspects and event.kind in _ROUTINE and not (event.stack and _is_overrun(failure)):
         return
     if not suspects and failure.is_from_runner and (is_starved or event.origin > Origin.REPORTED):
         suspects = [inputs.broken_pipeline(failure)]
@@ -98,13 +102,18 @@ def _suspects(failure: Failure) -> list[Suspect]:
     return found or next(filter(None, (examine(failure) for examine in _BY_FRAMES)), [])
 
 
-def _is_out_of_range(failure: Failure) -> bool:
+def _is_overrun(failure: Failure) -> bool:
     return failure.event.kind in ("OutOfRangeError", "StopIteration")
 
 
 def _is_fatal(ending: Failure) -> bool:
     """The end of input is logged in healthy programs too."""
-    raised = [event for event in ending.events if event.origin is Origin.RAISED]
+    may_be_printed = ending.run.has_steps and not ending.run.has_died
+    raised = [
+        event
+        for event in ending.events
+        if event.origin is Origin.RAISED and (event.stack or event.built or not may_be_printed)
+    ]
     return any(not event.is_handled and not event.in_thread for event in raised) or (
         bool(raised) and ending.symptom is Input.QUEUE_CLOSED and not ending.run.has_died
     )
@@ -113,6 +122,8 @@ def _is_fatal(ending: Failure) -> bool:
 def _is_cut_off(failure: Failure) -> bool:
     if failure.symptom is Shutdown.CLOSED_SESSION:
         return failure.is_from_runner or failure.event.in_thread or not failure.event.kind
+    if failure.event.kind == "AbortedError":  # TensorFlow 0.x, for an enqueue that comes too late
+        return "closed" in failure.said
     return failure.symptom is Shutdown.CANCELLED or failure.event.kind == "CancelledError"
 
 
@@ -125,6 +136,10 @@ def _tells_of_harm(failure: Failure) -> bool:
     """For an error with no traceback: a runner dies in silence, but other errors get caught."""
     if any(event.is_last for event in failure.events):
         return True
+    if (
+        failure.event.origin is Origin.PRINTED
+    ):  # a paste of a message that nobody catches on purpose
+        return isinstance(failure.symptom, (State, Sessions)) and not failure.run.has_steps
     if isinstance(failure.symptom, State):
         kind = state.kind_of(failure)
         return kind is Kind.EPOCH_COUNTER or (

@@ -14,6 +14,8 @@ from tfdoctor.logs.frames import passes_through
 from tfdoctor.logs.suspects import Suspect
 from tfdoctor.logs.suspects.state import SLOT
 
+_KERAS_STEP = r"\.make_(?:train|test|predict)_function\.|_make_(?:execution_)?function\."
+
 
 def failed_build(failure: Failure) -> list[Suspect]:
     symptom, name, place, tf = failure.symptom, failure.name, failure.raised_at, failure.spelling.tf
@@ -42,6 +44,8 @@ def failed_build(failure: Failure) -> list[Suspect]:
 def failed_trace(failure: Failure) -> list[Suspect]:
     symptom, place = failure.symptom, failure.raised_at
     if symptom is Functions.RETRACED:
+        if re.search(_KERAS_STEP, failure.name):  # each new model traces its own
+            return []
         why = "TensorFlow warns of it, but also for a few functions that are each traced once"
         return [Suspect(functions.retracing(None, name=failure.name.rpartition(".")[2]), why)]
     if symptom is Functions.VARIABLE_ON_LATER_TRACE:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
+from tfdoctor.errors import Symptom
 from tfdoctor.errors.messages.sessions import Sessions
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import sessions as advice
 from tfdoctor.logs.failures import Failure
 from tfdoctor.logs.suspects import Suspect, porting
 
-_FETCHED = {
+_FETCHED: dict[Symptom | None, str] = {
     Sessions.FETCH_OF_NONE: "`None`",
     Sessions.FETCH_OF_UNKNOWN_NAME: "a name that the graph doesn't have",
 }
@@ -62,7 +63,7 @@ def _plain_refusal(failure: Failure) -> Finding | None:
 
 def _bad_fetch(failure: Failure) -> list[Suspect]:
     place = failure.raised_at
-    value = _FETCHED.get(failure.symptom, f"a value of type `{failure.name}`")  # type: ignore[arg-type]
+    value = _FETCHED.get(failure.symptom, f"a value of type `{failure.name}`")
     invalid = advice.invalid_fetch(place, value, "")
     if failure.symptom not in (Sessions.FETCH_OF_NONE, Sessions.FETCH_OF_VALUE):
         return [Suspect(invalid)]

@@ -1,0 +1,128 @@
+import pytest
+from logs import RECORDED, REPORTS, explained, log, rule_of, rules
+
+FAULTY = [path for path in RECORDED if rule_of(path) != "clean"]
+HEALTHY = [path for path in RECORDED + REPORTS if rule_of(path) == "clean"]
+OUT_OF_MEMORY = b"""Traceback (most recent call last):
+  File "train.py", line 9, in <module>
+    sess.run(step)
+tensorflow.python.framework.errors_impl.ResourceExhaustedError: OOM when allocating tensor
+"""
+
+
+def name(path):
+    return path.stem
+
+
+@pytest.mark.parametrize("path", FAULTY, ids=name)
+def test_the_cause_is_among_five_suspects_in_the_users_code(path):
+    explanation = explained(path.read_bytes())
+    findings = explanation.findings
+    assert rule_of(path) in [finding.rule for finding in findings]
+    assert len(findings) <= 5
+    assert "/lib/" not in findings[0].location.path
+    assert not explanation.unknown
+
+
+def test_the_cause_is_first_in_nine_logs_of_ten():
+    first = [rules(path.read_bytes())[0] == rule_of(path) for path in FAULTY]
+    assert sum(first) >= 0.9 * len(first)
+
+
+@pytest.mark.parametrize("path", [path for path in REPORTS if path not in HEALTHY], ids=name)
+def test_the_cause_is_first_in_a_bug_report(path):
+    assert rules(path.read_bytes())[:1] == [rule_of(path)]
+
+
+@pytest.mark.parametrize("path", HEALTHY, ids=name)
+def test_a_healthy_log_has_no_finding_and_no_unknown_error(path):
+    explanation = explained(path.read_bytes())
+    assert (explanation.findings, explanation.unknown) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("report", "places"),
+    [
+        (
+            "missing-local-init--tf0-compute-status",
+            ["reader.py:71", "reader.py:88", "reader.py:40"],
+        ),
+        ("gfile-zip--windows-markdown", [r"C:\Users\ann\proj\load.py:9"]),
+        ("checkpoint-not-found--tf1-reader", ["D:/work/test.py:18"]),
+        ("eager-mode-conflict--jupyter", ["Cell In[3]:2"]),
+        ("unfed-placeholder--one-line", ["eval.py:30", "eval.py:11"]),
+        ("feed-shape--json-record", ["task.py:12"]),
+        (
+            "missing-global-init--ipython",
+            ["<ipython-input-7-0c1f3a9b2d11>:3", "<ipython-input-5-77aa01bc9e20>:1"],
+        ),
+    ],
+)
+def test_it_points_at_the_users_frames(report, places):
+    finding = explained(log(report)).findings[0]
+    found = [finding.location, *(note.location for note in finding.notes)]
+    assert [str(each) for each in found if each and each.path != "train.log"] == places
+    assert finding.location.source_line
+
+
+def test_suspects_are_marked_and_the_first_names_the_command():
+    findings = explained(log("missing-local-init--epochs-keyword.tf1")).findings
+    assert [f.message.partition(":")[0] for f in findings] == [
+        f"likely ({rank} of 5)" for rank in range(1, 6)
+    ]
+    assert findings[0].notes[-1].message == "`tfdoctor run main.py` would settle it"
+
+
+def test_a_closed_queue_is_folded_into_its_cause():
+    (finding,) = explained(log("empty-input--tf0-not-found")).findings
+    assert finding.message == "the input file `data/train.tfrecords` does not exist"
+    quoted = [note for note in finding.notes if note.location.path == "train.log"]
+    assert [note.location.line for note in quoted] == [1, 6]
+    assert "is closed" in quoted[1].message
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        b"ResourceExhaustedError: OOM when allocating tensor",
+        b"InvalidArgumentError: Input to reshape is a tensor with 8 values, but the"
+        b" requested shape has 9",
+        b"UnicodeDecodeError: 'utf-8' codec can't decode byte 0xff in position 0",
+        b"NotFoundError: runs/notes.txt; No such file or directory",
+        b"AttributeError: module 'tensorflow' has no attribute 'Sesion'",
+    ],
+)
+def test_an_error_of_no_rule_is_unknown(error):
+    explanation = explained(OUT_OF_MEMORY.rpartition(b"tensorflow.")[0] + error)
+    ((note, place),) = explanation.unknown
+    assert (explanation.findings, str(place)) == ([], "train.py:9")
+    assert error.decode() in note.message
+
+
+def test_threads_that_an_unknown_error_cuts_off_are_not_blamed():
+    cut_off = b"ERROR:tensorflow:Exception in QueueRunner: Session has been closed.\n"
+    assert rules(cut_off) == ["close-before-stop"]
+    assert rules(cut_off + OUT_OF_MEMORY) == []
+
+
+def test_the_last_run_comes_first_and_keeps_its_own_cause():
+    earlier = log("missing-table-init--vocabulary-file.tf2")
+    findings = explained(
+        earlier + log("unhandled-end-of-input--catches-stopiteration.tf2")
+    ).findings
+    assert [finding.rule for finding in findings[::2]] == [
+        "unhandled-end-of-input",
+        "missing-table-init",
+    ]
+    assert any("earlier run" in note.message for note in findings[2].notes)
+
+
+def test_a_job_that_restarts_gives_its_fault_once():
+    (finding,) = explained(log("feed-shape--short-last-batch.tf2") * 30).findings
+    assert finding.notes[-1].message.endswith("on 30 lines or more")
+
+
+def test_a_restore_that_was_caught_is_not_blamed_for_a_closed_queue():
+    found = rules(log("clean--caught-restore") + log("missing-local-init--epochs-keyword.tf1"))
+    assert "unhandled-end-of-input" in found
+    assert "checkpoint-mismatch" not in found

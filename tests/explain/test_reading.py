@@ -1,0 +1,119 @@
+"""A log means the same however it was saved, pasted or buried."""
+
+import io
+import itertools
+import random
+import re
+import tracemalloc
+
+import pytest
+from logs import RECORDED, REPORTS, explained, log, rules
+
+from tfdoctor.logs import explain, scanning
+from tfdoctor.report import FORMATS, write_findings
+
+STEP = b"INFO:tensorflow:global_step/sec: 12.5\n"
+FAULT = log("unfed-placeholder--keep-prob-at-eval.tf1")
+
+
+def prefixed(prefix):
+    def change(data):
+        lines = enumerate(data.splitlines(keepends=True))
+        return b"".join(prefix.replace(b"NN", b"%02d" % (n % 60)) + line for n, line in lines)
+
+    return change
+
+
+CHANGES = {
+    "crlf": lambda data: data.replace(b"\n", b"\r\n"),
+    "bom": lambda data: b"\xef\xbb\xbf" + data,
+    "unindented": lambda data: re.sub(rb"(?m)^[ \t]+", b"", data),
+    "colored": lambda data: re.sub(rb"(\w+Error|File|\d+)", b"\x1b[0;31m\\1\x1b[0m", data),
+    "markdown": lambda data: (
+        b"It fails with this Error: see below.\n```\n" + data + b"```\nHelp?\n"
+    ),
+    "quoted": prefixed(b"> "),
+    "timestamps": prefixed(b"2024-05-01T10:00:NN.123Z "),
+    "syslog": prefixed(b"May  1 10:00:NN host train[412]: "),
+    "rank": prefixed(b"[rank3]: "),
+    "mpi": prefixed(b"[1,0]<stderr>:"),
+    "compose": prefixed(b"trainer_1  | "),
+    "stray bytes": lambda data: b"\xff\x00\x80\n" + data + b"\xc3\x00",
+}
+
+
+def gist(data):
+    return [(each.rule, each.location, each.help) for each in explained(data).findings]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_log_gives_the_same_findings(change):
+    differing = [
+        path.name
+        for path in RECORDED
+        if gist(CHANGES[change](path.read_bytes())) != gist(path.read_bytes())
+    ]
+    assert differing == []
+
+
+def test_the_tracebacks_of_two_ranks_are_kept_apart():
+    logs = [log("feed-shape--short-last-batch.tf1"), log("closed-session--save-after-block.tf1")]
+    tails = [data[data.index(b"Traceback") :] for data in logs]
+    ranks = [prefixed(b"[rank%d]: " % n)(tail).splitlines(True) for n, tail in enumerate(tails)]
+    mixed = b"".join(itertools.chain(*itertools.zip_longest(*ranks, fillvalue=b"")))
+    assert sorted(gist(mixed)) == sorted(gist(tails[0]) + gist(tails[1]))
+
+
+@pytest.mark.parametrize("offset", range(-2 * scanning.REACH - 4000, 4000, 7919))
+def test_a_fault_near_the_edge_of_a_block_keeps_its_frames_and_line(offset):
+    before = (2 * scanning.BLOCK + offset) // len(STEP)
+    (finding,) = explained(STEP * before + FAULT + STEP * 40_000).findings
+    (alone,) = explained(FAULT).findings
+    assert finding[:5] + finding.notes[:-1] == alone[:5] + alone.notes[:-1]
+    assert finding.notes[-1].location.line == before + alone.notes[-1].location.line
+
+
+@pytest.mark.parametrize("filler", [b"x", b"\0", b"Error", b"50%|###|\r", b'File "', b"a.py "])
+def test_a_huge_line_neither_hides_a_fault_nor_fills_memory(filler):
+    stream = io.BytesIO(filler * (24_000_000 // len(filler)) + b"\n" + FAULT)
+    tracemalloc.start()
+    try:
+        findings = explain(stream, "train.log").findings
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert [finding.rule for finding in findings] == ["unfed-placeholder"]
+    assert peak < 16_000_000
+
+
+def test_a_fault_amid_a_flood_of_different_errors_is_found():
+    names = map("".join, itertools.product("abcdefghij", repeat=4))
+    flood = "".join(f"OSError: cannot identify image file {name}.png\n" for name in names).encode()
+    explanation = explained(flood * 4 + FAULT + flood * 4)
+    assert [finding.rule for finding in explanation.findings] == ["unfed-placeholder"]
+    assert not explanation.is_complete
+
+
+def test_a_log_that_is_cut_off_in_its_last_traceback_still_has_its_cause():
+    assert rules(FAULT[: FAULT.index(b"During handling") + 200]) == ["unfed-placeholder"]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_mangled_logs_never_crash_the_reader(seed):
+    chance = random.Random(seed)
+    sources = [path.read_bytes() for path in RECORDED + REPORTS * 4]
+    for _ in range(50):
+        lines = b"".join(chance.sample(sources, 2)).splitlines(keepends=True)
+        for _ in range(chance.randrange(30)):
+            at, other = chance.randrange(len(lines)), chance.choice(lines)
+            cut = chance.randrange(len(lines[at]) + 1)
+            noise = bytes(chance.randrange(256) for _ in range(3))
+            lines[at] = lines[at][:cut] + chance.choice(
+                [b"", b"\n", other, noise + lines[at][cut:]]
+            )
+        findings = explained(b"\n" + b"".join(lines[chance.randrange(len(lines)) :])).findings
+        assert len(findings) <= 5
+        for output_format in FORMATS:
+            output = io.StringIO()
+            write_findings(findings, output, output_format, "never")
+            assert not re.search(r"[\0-\x09\x0b-\x1f]", output.getvalue())
