@@ -11,7 +11,7 @@ from tfdoctor.findings import Finding, Problem
 from tfdoctor.source.file import SourceFile, UnreadableError
 from tfdoctor.source.project import Project
 from tfdoctor.source.syntax import Code
-from tfdoctor.static import entries
+from tfdoctor.static import entries, garbage
 from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
@@ -132,6 +132,7 @@ class Analyzer:
         self, subject: Subject, run: Run, near: Heat | None, allowance: Allowance | None
     ) -> _Pass | None:
         """None if a quick pass met a suspect."""
+        garbage.collect()
         source = subject.source
         m = Machine(self._project, self._world, source.path)
         checks = [check(m, subject) for check in self._checks]

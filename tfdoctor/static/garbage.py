@@ -1,0 +1,28 @@
+"""Collects garbage between entry points, rather than during them.
+
+Almost all that the interpreter makes lives until its entry point ends, so automatic collections
+would only visit it over and over.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OBJECTS_BEFORE_COLLECTING = 3_000  # few enough to be in the processor's cache still
+
+
+@contextmanager
+def collecting_by_hand() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def collect() -> None:
+    # What is new is either garbage or syntax, which has no cycles, so one look is enough.
+    if gc.get_count()[0] > _OBJECTS_BEFORE_COLLECTING:
+        gc.collect(0)
