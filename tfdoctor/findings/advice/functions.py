@@ -100,7 +100,7 @@ def eager_value_in_function(
         "the tensor is symbolic here, and has no value",
         (*_notes(Note("TensorFlow traces the code from here", traced_at)), *evidence),
         f"compute this with TensorFlow ops{otherwise}; code that needs NumPy can run under"
-        f" `{tf}.py_function`",
+        f" `{tf}.py_function` or `{tf}.numpy_function`",
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import os
 import re
 import traceback
@@ -98,6 +99,8 @@ def _named(name: str) -> _Graph:
     """What the name of a graph, or the scope of an op, tells."""
     if re.match(r"(\w+/)*(\w+_)?while(_\d+)?(_body_\d|_cond_\d|/)", name):
         return _Graph(Traced.LOOP)
+    if name.endswith(("scan_body", "reduce_body")):  # AutoGraph's loop over a dataset
+        return _Graph(Traced.LOOP)
     if re.match(r"(\w+/)*(\w+_)?cond(_\d+)?(_true_\d|_false_\d|/)", name):
         return _Graph(Traced.BRANCH)
     mapped = re.match(r"Dataset_(?:flat_)?[a-z]+_(?:lambda$)?(.*)", name)
@@ -106,13 +109,19 @@ def _named(name: str) -> _Graph:
 
 def _variables(used: Stack, called: Stack, graph: _Graph, evidence: list[Note]) -> Finding:
     place, call = locate(used), locate(called, [graph.function])
-    if place and "apply_gradients" in place.source_line:
+    if place and "apply_gradients" in place.source_line and not _makes_an_optimizer(used[0]):
         return advice.variable_on_later_call(
             place, call, _tf(used), name=graph.function, evidence=evidence
         )
     return advice.variable_in_function(
         place, call, graph.kind, name=graph.function, evidence=evidence
     )
+
+
+def _makes_an_optimizer(site: Site) -> bool:
+    """Whether the function does, above this line."""
+    above = "".join(linecache.getlines(site.path)[: site.line]).rpartition("def ")[2]
+    return bool(re.search(r"optimizers\.|\b(Adam|SGD|RMSprop)\(", above))
 
 
 def _leak(used: Stack, tensor: Any, message: str, evidence: list[Note]) -> Finding:
