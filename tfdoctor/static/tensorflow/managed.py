@@ -65,6 +65,12 @@ class ManagedSession(Session):
         return self
 
 
+class PreparedSession(ManagedSession):
+    """What a Supervisor prepares is a plain session, which its own `with` makes the default."""
+
+    enter = Session.enter
+
+
 class Recipe(Value):
     """How a session is to be set up: a Scaffold, or the same arguments of a Supervisor."""
 
@@ -104,7 +110,7 @@ class Supervisor(Value):
         self.graph.do_finalize(call)
 
     def do_prepare_or_wait_for_session(self, call: Call) -> ManagedSession:
-        session = ManagedSession(call, self.graph)
+        session = PreparedSession(call, self.graph)
         self.recipe.prepare(call, session)
         if call.get(None, "start_standard_services") != NO:
             start_all(call, session)
