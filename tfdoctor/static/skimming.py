@@ -32,6 +32,7 @@ MAKES_INPUT = (
     "Queue\\(",
     r"placeholder\(",
 )
+_FOR_TRACED_CODE = 6_000  # its faults are in model code, and leave no suspect outside
 _FOLLOWED = (Session, Coordinator, GFile, Contents)
 _HANDLES_STATE = re.compile(
     rb"sess|Sess|Supervisor|\.run\(|\.eval\(|[Qq]ueue|producer|batch(_join)?\(|num_epochs|filenames_once"
@@ -69,6 +70,10 @@ class Skimmer:
     def _passes_over(self, function: Function, call: Call) -> bool:
         m, source = self._m, function.scope.source
         if m.budget.spent < self._allowance or source.path == m.script:
+            return False
+        if m.budget.spent < _FOR_TRACED_CODE and (
+            "traced" in m.context or b"tf.function" in source.code
+        ):
             return False
         if _handles_state(function.code) or any(
             isinstance(value, _FOLLOWED) for value in call.values()
