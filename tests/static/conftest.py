@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tfdoctor.static import check_paths
+from tfdoctor.static import Options, check_paths
 
 
 @pytest.fixture
@@ -11,11 +11,11 @@ def check(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.mkdir(".git")  # imports are looked for up to the top of a repository
 
-    def write_and_check(files, *paths):
+    def write_and_check(files, *paths, **options):
         for name, content in ({"main.py": files} if isinstance(files, str) else files).items():
             path = tmp_path / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return check_paths(paths or ["."])
+        return check_paths(paths or ["."], Options(**options))
 
     return write_and_check

@@ -31,6 +31,10 @@ def files_of(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.py")}
 
 
+def target_of(case):
+    return "2" if CASES[case]["tf"] == ["2"] else None
+
+
 def example(page, heading):
     pattern = rf"^## {heading}\n.*?^```python\n(.*?)^```"
     return re.search(pattern, page.read_text("utf-8"), re.MULTILINE | re.DOTALL)[1]
@@ -38,7 +42,7 @@ def example(page, heading):
 
 @pytest.mark.parametrize("case", [c for c in CASES if CASES[c].get("static")], ids=case_id)
 def test_faulty_program(check, case):
-    findings = check(files_of(case / "bad")).findings
+    findings = check(files_of(case / "bad"), target_tf=target_of(case)).findings
     assert {finding.rule for finding in findings} == {CASES[case]["rule"]}
     places = {str(each.location) for finding in findings for each in (finding, *finding.notes)}
     assert places.intersection(CASES[case]["sites"])
@@ -46,7 +50,7 @@ def test_faulty_program(check, case):
 
 @pytest.mark.parametrize("case", CASES, ids=case_id)
 def test_correct_program(check, case):
-    assert check(files_of(case / "good")).findings == []
+    assert check(files_of(case / "good"), target_tf=target_of(case)).findings == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -17,7 +18,7 @@ class Subject:
         self.source = source
         self.imports = imports
         asks_for_tf_keras = target.starts_eager and any(
-            b"TF_USE_LEGACY_KERAS" in each.code for each in (source, *imports.imported_by(source))
+            _sets_legacy_keras(each.code) for each in (source, *imports.imported_by(source))
         )
         self.target = target._replace(has_tf_keras=True) if asks_for_tf_keras else target
 
@@ -41,3 +42,8 @@ class Subject:
     def pin_notes(self) -> list[Note]:
         place = self.target.pinned_at
         return [Note("this pins the version of TensorFlow", place)] if place else []
+
+
+def _sets_legacy_keras(code: bytes) -> bool:
+    setting = rb"""(?m)^[^#\n]*environ.*TF_USE_LEGACY_KERAS["'][\] ,=]+["'](?:1|[Tt]rue)"""
+    return b"TF_USE_LEGACY_KERAS" in code and bool(re.search(setting, code))

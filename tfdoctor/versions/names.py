@@ -17,6 +17,7 @@ _COLUMNS = {Release.ONE: 0, Release.EARLY_TWO: 2, Release.TWO: 4}
 _WITH_TF_KERAS = 6
 _NOWHERE = "-" * 8
 TURNS_EAGER_OFF = ("disable_eager_execution", "disable_v2_behavior")
+_EAGER_CODE = r"(?m)^[^#\n]*(?:GradientTape|tf\.function|\.numpy\(\)|enable_eager_execution)"
 _GRAPH_CODE = (
     r"(Interactive)?Session|(sparse_)?placeholder\w*|get_variable|variable_scope|\w+_default_graph"
     r"|\w+_variables_initializer|initialize_\w+|\w+Reader|summary\.(merge\w*|FileWriter)"
@@ -42,6 +43,15 @@ def split_root(dotted: str) -> tuple[str, str]:
 
 def is_graph_code(name: str) -> bool:
     return bool(re.fullmatch(_GRAPH_CODE, name))
+
+
+def is_eager_code(source: str) -> bool:
+    """Whether a file seems to rely on eager execution."""
+    return bool(re.search(_EAGER_CODE, source))
+
+
+def turns_eager_off(source: str) -> bool:
+    return bool(re.search(rf"(?m)^[^#\n]*(?:{'|'.join(TURNS_EAGER_OFF)})", source))
 
 
 def is_only_in_2(dotted: str) -> bool:

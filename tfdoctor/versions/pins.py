@@ -8,10 +8,10 @@ from typing import Iterable
 from tfdoctor.findings import Location
 from tfdoctor.versions.targets import Release, Target
 
-_CLAUSE = r"(?:[<>=!~^]=?=?)?\s*\d+(?:\.[\w*]+)*"
+_CLAUSE = r"(?:[<>=!~^]=?=?)? *\d+(?:\.[\w*]+)*"
 _REQUIREMENT = (
     r"""(?im)(?:^[ \t-]*|["']|::|_requires *= *)tensorflow(?:[-_](?:gpu|cpu|macos|intel|rocm))?"""
-    r"""(?:\[[\w, -]*\])?(?:["']? *= *(?:\{[^}\n]*?version *= *)?["']| *\(?)"""
+    r"""(?:\[[\w, -]*\])?(?:["']? *= *(?:\{[^}\n]*?version *= *)?["']| *\(?(?! *\d))"""
     rf"""(?:(?P<versions>{_CLAUSE}(?: *(?:,|\|\|)? *(?=[<>=!~^]){_CLAUSE})*)|(?=[*;"']|$))"""
 )
 _MINORS = [(0, 12), *((1, n) for n in range(16)), *((2, n) for n in range(100))]
@@ -33,6 +33,8 @@ def pinned_target(files: Iterable[tuple[str, str]]) -> Target | None:
         has_tf_keras = has_tf_keras or bool(re.search(r"(?i)\btf[-_]keras\b", text))
         for match in re.finditer(_REQUIREMENT, text) if "tensorflow" in text.lower() else ():
             is_required = True
+            if re.match(r" *;", text[match.end() :]) and not match["versions"]:
+                releases |= Target().releases  # unpinned under a marker of its own
             if match["versions"]:
                 releases |= _allowed(match["versions"])
                 pinned_at = pinned_at or Location(path, text.count("\n", 0, match.end()) + 1)

@@ -60,6 +60,9 @@ _V1 = "tensorflow.compat.v1"
 # Below `contrib`.
 CONTRIB_RENAMED = {
     "slim": "tf_slim",
+    "slim.python.slim": "tf_slim",
+    "framework.python.ops.arg_scope": "tf_slim.arg_scope",
+    "framework.python.ops.add_arg_scope": "tf_slim.add_arg_scope",
     **{f"layers.{name}": f"tf_slim.{name}" for name in _SLIM_LAYERS.split()},
     **{f"framework.{name}": f"tf_slim.{name}" for name in _SLIM_FRAMEWORK.split()},
     **{f"rnn.{name}": f"{_V1}.nn.rnn_cell.{name}" for name in _CELLS.split()},
@@ -75,15 +78,13 @@ CONTRIB_RENAMED = {
         for name in ("AUTOTUNE", "map_and_batch", "parallel_interleave", "shuffle_and_repeat")
     },
 }
-# Installed beside a current TensorFlow, `tf_slim.batch_norm` fails to import its layer.
-_BATCH_NORM = (
-    "`{v1}.layers.batch_normalization` (needs `tf-keras`), with `momentum` for `decay` and"
-    " `training` for `is_training`; its variables have other names and defaults"
-)
+_BATCH_NORM = "`tf_slim.batch_norm`, after the set-up that `tfdoctor rule removed-api` shows"
 CONTRIB_CHANGED = {"layers.batch_norm": _BATCH_NORM, "slim.batch_norm": _BATCH_NORM}
+_MOSTLY_IN_SLIM = "`tf_slim`, which has most of its functions"
 CONTRIB_MODULES = {
-    "layers": "`tf_slim`, which has most of its functions",
-    "framework": "`tf_slim`, which has most of its functions",
+    "layers": _MOSTLY_IN_SLIM,
+    "framework": _MOSTLY_IN_SLIM,
+    "layers.python.layers.layers": _MOSTLY_IN_SLIM,
     "rnn": "`{v1}.nn.rnn_cell`, which has the basic cells",
 }
 

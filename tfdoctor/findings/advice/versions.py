@@ -72,7 +72,7 @@ def removed_api(
     ]
     columns = ("name", "line", "instead")[: 3 if any(row[2] for row in rows) else 2]
     notes = list(evidence)
-    if needs_graph_mode:
+    if needs_graph_mode and first.missing.cause is Cause.MOVED:
         notes.append(Note("this is graph code, and TensorFlow 2 starts with eager execution on"))
     others = len(by_name) - 1
     likewise = f"; the same goes for {others} more name{'s' * (others > 1)}"
@@ -182,21 +182,31 @@ def eager_mode_conflict(
     imported_at: Location | None = None,
     enabled_at: Location | None = None,
     disabled_at: Location | None = None,
+    starts_eager: bool = True,
+    needs_eager: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    """`what` needs a graph, such as "`tf.placeholder`". `disabled_at` comes too late."""
+    """`what` needs a graph, such as "`tf.placeholder`". `disabled_at` comes too late.
+
+    `needs_eager` says that the rest of the program would break in graph mode.
+    """
     cause = Note("TensorFlow 2 starts with eager execution on", imported_at)
     where = f"the import{near(imported_at, used_at)}" if imported_at else "importing TensorFlow"
     repair = f"call `{v1}.disable_v2_behavior()` right after {where}"
-    if enabled_at:
-        cause = Note("this turns eager execution on", enabled_at)
+    if enabled_at or not starts_eager:
+        cause = Note("`enable_eager_execution` turns eager execution on", enabled_at)
         repair = (
-            f"replace the call{near(enabled_at, used_at)} with `{v1}.disable_v2_behavior()`; to"
+            f"replace that call{near(enabled_at, used_at)} with `{v1}.disable_v2_behavior()`; to"
             f" keep eager code, build the graph inside `with {v1}.Graph().as_default():`"
         )
     elif disabled_at:
         cause = Note("this turns eager execution off too late", disabled_at)
         repair = f"move the call{near(disabled_at, used_at)} to right after {where}"
+    elif needs_eager:
+        repair = (
+            "the rest of the program runs eagerly, so do without this, or build and run that part"
+            f" inside `with {v1}.Graph().as_default():`"
+        )
     return Finding(
         "eager-mode-conflict",
         ERROR,

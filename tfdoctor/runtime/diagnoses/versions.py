@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import linecache
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from tfdoctor.findings import Location, Note
 from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.records import Failure
+from tfdoctor.runtime.stack import Site, Stack
 from tfdoctor.runtime.user_code import locate, spell
 
 _EAGER_IN_A_GRAPH = "Attempting to capture an EagerTensor without building a function"
@@ -72,8 +74,37 @@ def eager_mode(error: BaseException) -> Iterator[Diagnosis]:
         finding = advice.eager_gradients(place, what, v1)
     else:
         raised = Note(f"TensorFlow raised `{type(error).__name__}`")
-        finding = advice.eager_mode_conflict(place, what, v1, evidence=[raised])
+        finding = advice.eager_mode_conflict(
+            place,
+            what,
+            v1,
+            enabled_at=_enabled_at(stack),
+            starts_eager=not sys.modules["tensorflow"].__version__.startswith("1."),
+            needs_eager=_needs_eager(stack, error),
+            evidence=[raised],
+        )
     yield Diagnosis(finding, sys.maxsize, tuple(Failure.behind(error)))
+
+
+def _sources(stack: Stack) -> dict[str, str]:
+    return {site.path: "".join(linecache.getlines(site.path)) for site in stack}
+
+
+def _enabled_at(stack: Stack) -> Location | None:
+    for path, source in _sources(stack).items():
+        call = re.search(r"(?m)^[ \t]*[\w.]*enable_eager_execution\(", source)
+        if call:
+            return locate((Site(path, source.count("\n", 0, call.start()) + 1),))
+    return None
+
+
+def _needs_eager(stack: Stack, error: BaseException) -> bool:
+    """Asking an eager tensor for its `name` or `op` is a slip that any program can make."""
+    from tfdoctor.versions.names import is_eager_code
+
+    source = "".join(_sources(stack).values())
+    has_session = re.search(r"Session\(|Supervisor\(", source)
+    return not has_session and (isinstance(error, AttributeError) or is_eager_code(source))
 
 
 def _is_eager() -> bool:

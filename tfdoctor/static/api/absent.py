@@ -12,10 +12,9 @@ from tfdoctor.source.lowering import text
 from tfdoctor.static.api.guards import Guards
 from tfdoctor.static.api.references import Binding, Reference, References
 from tfdoctor.static.subject import Subject
-from tfdoctor.versions.names import V1, is_only_in_2, missing_from, split_root
+from tfdoctor.versions.names import V1, is_eager_code, is_only_in_2, missing_from, split_root
 
 _PATCHES_BLINDLY = re.compile(rb"setattr\(tf\b|tf\.__dict__|sys\.modules\[.tensorflow.*\] *=")
-_EAGER_CODE = (b"GradientTape", b"tf.function", b".numpy()", b"enable_eager_execution")
 
 
 class Occurrence(NamedTuple):
@@ -36,7 +35,7 @@ class AbsentNames:
 
     @property
     def is_eager_code(self) -> bool:
-        return any(sign in self._subject.source.code for sign in _EAGER_CODE)
+        return is_eager_code(self._subject.source.code.decode())
 
     def imports(self, binding: Binding) -> Imports:
         """As seen from a name that comes through this binding."""
@@ -78,6 +77,8 @@ class AbsentNames:
             is_optional = split_root(binding.meaning)[1] and guards.cover(
                 binding.node, is_import=binding.node.type != "assignment"
             )
+            if reference.is_import and missing.rename:
+                missing = missing._replace(rename=missing.rename + name[len(missing.name) :])
             if not is_optional:
                 found.append(Occurrence(missing, node, reference))
         return found

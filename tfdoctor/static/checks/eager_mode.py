@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,7 +23,13 @@ from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran, Session, fetched_values
 from tfdoctor.static.verdicts import by_default
-from tfdoctor.versions.names import TURNS_EAGER_OFF, is_graph_code, missing_from
+from tfdoctor.versions.names import (
+    TURNS_EAGER_OFF,
+    is_eager_code,
+    is_graph_code,
+    missing_from,
+    turns_eager_off,
+)
 
 _GRADIENTS = ("tf.gradients", "tf.hessians")
 GRAPH_ONLY = {
@@ -147,6 +152,7 @@ class EagerMode(Check):
             imported_at=subject.source.locate(root.node) if root else None,
             enabled_at=self._enabled_at.location if self._enabled_at else None,
             disabled_at=self._disabled_at.location if self._disabled_at else None,
+            needs_eager=not self.m.tracked and is_eager_code(subject.source.code.decode()),
             evidence=[*reached_from(self.m, site), *subject.pin_notes()],
         )
 
@@ -166,9 +172,9 @@ class EagerMode(Check):
         for source in sources:
             # If the script's own call was seen, it came too late.
             is_late = source is subject.source and self._disabled_at is not None
-            signs = () if is_late else tuple(name.encode() for name in TURNS_EAGER_OFF)
-            code = re.sub(rb"#.*", b"", source.code)
-            if any(sign in code for sign in (*signs, *_STEERS_THE_MODE)):
+            if not is_late and turns_eager_off(source.code.decode()):
+                return False
+            if any(sign in source.code for sign in _STEERS_THE_MODE):
                 return False
             if self._imports_unseen_code(source) or self._must_be_ported_first(source):
                 return False

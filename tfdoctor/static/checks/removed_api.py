@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.versions import Cause, Use, removed_api
 from tfdoctor.static.checks import FileCheck
-from tfdoctor.versions.names import TURNS_EAGER_OFF, is_graph_code, missing_from
+from tfdoctor.versions.names import is_graph_code, missing_from, turns_eager_off
 
 
 class RemovedApi(FileCheck):
@@ -23,13 +23,13 @@ class RemovedApi(FileCheck):
         needs_graph_mode = (
             any(is_graph_code(each.missing.name) for each in absent.occurrences)
             and not absent.is_eager_code
-            and not any(name.encode() in subject.source.code for name in TURNS_EAGER_OFF)
+            and not turns_eager_off(subject.source.code.decode())
         )
         for cause in Cause:
             if found := [each for each in absent.occurrences if each.missing.cause is cause]:
                 yield removed_api(
                     [Use(o.missing, o.written, subject.source.locate(o.node)) for o in found],
                     absent.imports(found[0].reference.binding),
-                    needs_graph_mode=needs_graph_mode and cause is Cause.MOVED,
+                    needs_graph_mode=needs_graph_mode,
                     evidence=subject.pin_notes(),
                 )
