@@ -126,3 +126,11 @@ def test_a_restore_that_was_caught_is_not_blamed_for_a_closed_queue():
     found = rules(log("clean--caught-restore") + log("missing-local-init--epochs-keyword.tf1"))
     assert "unhandled-end-of-input" in found
     assert "checkpoint-mismatch" not in found
+
+
+def test_an_unknown_error_of_tensorflow_2_is_quoted_once_and_without_its_preamble():
+    known = b"You must feed a value for placeholder tensor 'Placeholder_2' with dtype float"
+    data = log("unfed-placeholder--keep-prob-at-eval.tf2").replace(known, b"Incompatible shapes")
+    ((note, place),) = explained(data).unknown
+    assert note.message == "unknown error `InvalidArgumentError: Incompatible shapes`"
+    assert place.line == 15

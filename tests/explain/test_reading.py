@@ -1,5 +1,6 @@
 """A log means the same however it was saved, pasted or buried."""
 
+import html
 import io
 import itertools
 import random
@@ -32,6 +33,9 @@ CHANGES = {
     "markdown": lambda data: (
         b"It fails with this Error: see below.\n```\n" + data + b"```\nHelp?\n"
     ),
+    "double spaced": lambda data: data.replace(b"\n", b"\n\n"),
+    "bare cr": lambda data: data.replace(b"\n", b"\r"),
+    "html": lambda data: html.escape(data.decode()).encode(),
     "quoted": prefixed(b"> "),
     "timestamps": prefixed(b"2024-05-01T10:00:NN.123Z "),
     "syslog": prefixed(b"May  1 10:00:NN host train[412]: "),
@@ -54,6 +58,11 @@ def test_a_changed_log_gives_the_same_findings(change):
         if gist(CHANGES[change](path.read_bytes())) != gist(path.read_bytes())
     ]
     assert differing == []
+
+
+def test_a_traceback_that_lost_its_line_breaks_keeps_its_cause():
+    data = log("unfed-placeholder--keep-prob-at-eval.tf2")
+    assert gist(data[data.rindex(b"Traceback (") :].replace(b"\n", b" "))[0][0] == gist(data)[0][0]
 
 
 def test_the_tracebacks_of_two_ranks_are_kept_apart():

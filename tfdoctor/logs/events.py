@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import enum
+import re
 
 from tfdoctor.logs.frames import Frame
+
+_MOST_COPIES = 4
 
 
 class Origin(enum.IntEnum):
@@ -46,3 +49,14 @@ class Run:
         self.is_tf2 = False
         self.logs_every_failure = False  # as the C++ side of a recent TensorFlow does
         self.has_died = False
+        self._copies: dict[object, list[int]] = {}
+
+    def add(self, event: Event) -> None:
+        """Of a line that is repeated with no traceback, the first few and the last are kept."""
+        key = (event.origin, event.kind, re.sub(r"\d+", "", event.lines[0]))
+        copies = [] if event.stack else self._copies.setdefault(key, [])
+        if len(copies) < _MOST_COPIES:
+            copies.append(len(self.events))
+            self.events.append(event)
+        else:
+            self.events[copies[-1]] = event

@@ -6,6 +6,7 @@ put their own text in the other.
 
 from __future__ import annotations
 
+import html
 import re
 from typing import Iterable
 
@@ -83,6 +84,8 @@ def parse(excerpts: Iterable[Excerpt]) -> list[Run]:
         if excerpt.follows_gap:
             processes.clear()
         text = _NOISE.sub("", excerpt.text).replace("\xa0", " ")
+        if "File &quot;" in text:  # copied from a web page's source
+            text = html.unescape(text)
         for number, whole in enumerate(text.split("\n"), excerpt.line):
             if '\\n  File \\"' in whole:  # a traceback in a JSON record
                 whole = whole.replace('\\"', '"').replace("\\n", "\r").replace("\\t", "\t")
@@ -130,6 +133,8 @@ class _Process:
             line = line[len(self.margin) :]
         self._gather_clues(line)
         text = line.strip()
+        if not text and not self.takes_text:
+            return  # some pastes double every line break
         wants_source, self.wants_source = self.wants_source, False
         if self.in_listing and self._take_listing(text):
             return
@@ -178,19 +183,24 @@ class _Process:
     def _take_tokens(self, line: str, number: int, wants_source: bool) -> bool:
         """A line has several if the paste lost its line breaks, or if threads wrote at once."""
         tokens = [each for each in _TOKEN.finditer(line) if _is_real(each, wants_source)]
+        in_message = False
         for token, following in zip(tokens, [*tokens[1:], None]):
             name = token.lastgroup
             if name in ("reported", "runner", "logged", "raised", "retraced"):
                 # A message may quote other errors; only a stack ends it.
                 stacks = (t for t in tokens if t.lastgroup in ("traceback", "built", "frame"))
                 end = next((t.start() for t in stacks if t.start() > token.start()), len(line))
-                if not (self.event and self.event.line == number and self.takes_text):
+                if not (in_message and self.takes_text):
                     self._take_error(token, line[token.end() : end][:_LONGEST_MESSAGE], number)
+                in_message = True
             elif name == "frame":
                 if token is tokens[0]:
                     self._learn_margin(line[: token.start()])
                 rest = line[token.end() : following.start() if following else None].strip(" *`")
-                source = re.sub(r"\s(?:\w+\.)+$", "", rest[:_LONGEST_MESSAGE])
+                source, *message = re.split(r"Node: '[^']*' ", rest[:_LONGEST_MESSAGE], maxsplit=1)
+                source = re.sub(r"\s(?:\w+\.)+$| \^{3,}.*", "", source)
+                if message:
+                    self._take_text(message[0], number)
                 self._add(Frame(token["path"], int(token["line"]), token["function"] or "", source))
                 self.wants_source = not rest and not following
             elif name == "call":
@@ -266,7 +276,7 @@ class _Process:
         if self.takes_text and self.event:
             lines = self.event.lines
             self.takes_text = len(lines) < _MOST_MESSAGE_LINES and not _LOG_RECORD.search(text)
-            if self.takes_text and text.strip("^~"):
+            if self.takes_text and text.strip("^~") and not text.startswith("Node: '"):
                 lines.append(line)
         elif text and not (self.event or self.in_traceback or _LOG_RECORD.search(text)):
             self.printed.append(Event(Origin.PRINTED, "", text, number))
@@ -288,14 +298,13 @@ class _Process:
         event = Event(Origin.RAISED, kind, message, number)
         event.stack, event.in_thread = self.stack, self.in_thread
         self._open(event)
-        if self.is_ignored:  # in a destructor, at exit
-            self.run.events.pop()
         self.run.has_died |= bool(event.stack) and not event.in_thread
         self.frames = self.stack = []
         self.in_traceback = self.in_thread = self.is_ignored = False
 
     def _open(self, event: Event) -> None:
-        self.run.events.append(event)
+        if not (self.is_ignored and event.origin is Origin.RAISED):  # in a destructor, at exit
+            self.run.add(event)
         self.event = event
         self.takes_text = self.is_quiet = True
 

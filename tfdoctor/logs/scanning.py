@@ -18,7 +18,7 @@ _DIGITS = b"0123456789"
 _FULL_WIDTH = 200
 # What one marker may cost at one width.
 _MOST_WORDINGS = 1000
-_MOST_BYTES = 1 << 20
+_MOST_BYTES = 4 << 20
 
 
 class UnreadableLog(ValueError):

@@ -23,7 +23,8 @@ MESSAGES = (
     # Any assignment can say this; only the name of the op shows that it was a restore.
     (
         Checkpoint.OTHER_SHAPE,
-        r"Assign requires shapes of both tensors to match[^\n]*(?=\s*\[\[[^\n]*save\w*/Assign)",
+        r"Assign requires shapes of both tensors to match[^\n]*"
+        r"(?=\s*[^\n]{0,120}?\[\[[^\n]*save\w*/Assign)",
     ),
     (Checkpoint.NO_PATH, r"Can't load save_path when it is None"),
     (Checkpoint.WRONG_PATH, r"The passed save_path is not a valid checkpoint: [^\n]*"),

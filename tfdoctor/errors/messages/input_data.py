@@ -58,7 +58,7 @@ MESSAGES = (
 )
 
 _PREAMBLE = re.compile(
-    r"\A(?:Graph execution error:\n\n)?(?:Detected at node.*?\nNode: '[^\n]*'\n)?"
+    r"\A(?:Graph execution error:\n+)?(?:Detected at node.*?\nNode: '[^\n]*'\n)?"
     r"(?:\d+ root error\(s\) found\.\n\s*\(0\) [\w ]+: )?(?: ?\{\{function_node [^}]*\}\} )*"
     r"(?:Error in user-defined function passed to .*? with iterator: \S+ )*"
     r"(?: ?\[_Derived_\])?",
