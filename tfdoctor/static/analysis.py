@@ -19,14 +19,12 @@ from tfdoctor.static.options import Options
 from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, near_heat, occur
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
-    FOR_A_LARGE_SCRIPT,
-    FOR_A_SCRIPT,
     FOR_A_TEST,
-    LARGE_PROGRAM,
     MAKES_INPUT,
     Allowance,
     Skimmer,
     SuspectError,
+    allowance_for_script,
 )
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.targeting import Targeting
@@ -108,8 +106,7 @@ class Analyzer:
             entries.steers_imports(source)
             or entries.may_reach(script, self._relevance(MAKES_A_SESSION).heat(source))
         ):
-            is_large = self._imports.reaches_more_than(source, LARGE_PROGRAM)
-            allowance = FOR_A_LARGE_SCRIPT if is_large else FOR_A_SCRIPT
+            allowance = allowance_for_script(source, self._imports)
             report.from_script += follow(entries.run_script, allowance)
         elif near and entries.may_reach(script, near):
             report.from_script += follow(entries.run_script, FOR_A_FUNCTION)

@@ -17,13 +17,13 @@ from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.relevance import Heat
+from tfdoctor.static.relevance import Heat, ImportGraph
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
-LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
+_LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
 # A call that is one step from these is followed too.
 MAKES_INPUT = (
     "_producer\\(",
@@ -45,10 +45,16 @@ class Allowance(NamedTuple):
     doubts_weights: bool
 
 
-FOR_A_SCRIPT = Allowance(60_000, doubts_weights=True)
-FOR_A_LARGE_SCRIPT = Allowance(1_000, doubts_weights=True)
+_FOR_A_SMALL_PROGRAM = Allowance(60_000, doubts_weights=True)
 FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
 FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
+
+
+def allowance_for_script(source: SourceFile, imports: ImportGraph) -> Allowance:
+    # Where a script handles input threads, its queues must be found however deep they lie.
+    if b"Coordinator" not in source.code and imports.reaches_more_than(source, _LARGE_PROGRAM):
+        return FOR_A_FUNCTION
+    return _FOR_A_SMALL_PROGRAM
 
 
 class SuspectError(Exception):
