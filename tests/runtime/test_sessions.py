@@ -99,6 +99,10 @@ FAULTS = {
         loss = loss.eval(feed, sess)  # cause
         sess.run(loss, feed)
     """),
+    "evaluated twice": ("fetch-overwritten", "AttributeError", """
+        for _ in range(2):
+            loss = loss.eval(feed, sess)  # cause
+    """),
     "closed by a call": ("closed-session", "move the `close`", """
         sess.close()  # cause
         w.eval(sess)

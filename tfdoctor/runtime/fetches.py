@@ -48,6 +48,23 @@ def explain(raised: Raised, nests: Sequence[Any]) -> Finding:
     return found
 
 
+def explain_missing_method(raised: Raised, method: str) -> Finding | None:
+    """`loss = loss.eval()` leaves a value that has no `eval` for the next time."""
+    for frame, site in raised.user_frames()[:1]:
+        call = call_at(site, [method])
+        owner, _, called = (dotted(call.func) or "" if call else "").rpartition(".")
+        if not owner or called != method or not _is_result(bindings.look_up(owner, frame)):
+            return None
+        found = bindings.bindings_of(owner, frame, site)
+        for each in found:
+            reads = {owner, f"{owner}.{method}"}.intersection(bindings.names_in(each.value))
+            has_run = each.site.line < site.line or loop_around((site,)) or "." in owner
+            if each.callee in ("run", "eval") and reads and has_run:
+                used_at = locate(raised.stack, [method])
+                return advice.fetch_overwritten(owner, each.location, used_at, by_eval=True)
+    return None
+
+
 class _Trace:
     """Follows the run's argument through literals, assignments and callers to the leaf."""
 

@@ -211,8 +211,10 @@ def fetch_of_unset(
 
 
 def fetch_overwritten(
-    name: str, assigned_at: Location | None, fetched_at: Location | None
+    name: str, assigned_at: Location | None, fetched_at: Location | None, *, by_eval: bool = False
 ) -> Finding:
+    """`by_eval` says that the old result is asked for its `eval` or `run` method."""
+    error = "AttributeError" if by_eval else "TypeError"
     again = "on the next pass" if fetched_at == assigned_at else "here"
     return Finding(
         "fetch-overwritten",
@@ -220,7 +222,7 @@ def fetch_overwritten(
         f"the result of a run replaces `{name}`, which is fetched again",
         assigned_at,
         f"`{name}` is no longer part of the graph after this",
-        (Note(f"fetching the old result raises `TypeError` {again}", fetched_at),),
+        (Note(f"fetching the old result raises `{error}` {again}", fetched_at),),
         f"give the result a name of its own, such as `{name.rpartition('.')[2]}_value`",
     )
 

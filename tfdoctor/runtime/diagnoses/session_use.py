@@ -33,6 +33,17 @@ def invalid_fetch(raised: Raised) -> Iterator[Diagnosis]:
 
 
 @examines(Raised)
+def result_evaluated_again(raised: Raised) -> Iterator[Diagnosis]:
+    missing = re.match(r"'(?:numpy\.\w+|bytes)' object has no attribute '(eval)'", raised.message)
+    if missing and isinstance(raised.error, AttributeError):
+        from tfdoctor.runtime import fetches
+
+        finding = fetches.explain_missing_method(raised, missing.group(1))
+        if finding:
+            yield raised.diagnose(finding)
+
+
+@examines(Raised)
 def closed_session(raised: Raised) -> Iterator[Diagnosis]:
     if raised.ends_thread:
         return  # a thread that outlives its session is `close-before-stop`
