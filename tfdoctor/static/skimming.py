@@ -23,7 +23,7 @@ from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
-_LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
+LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
 # A call that is one step from these is followed too.
 MAKES_INPUT = (
     "_producer\\(",
@@ -52,7 +52,7 @@ FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no init
 
 def allowance_for_script(source: SourceFile, imports: ImportGraph) -> Allowance:
     # Where a script handles input threads, its queues must be found however deep they lie.
-    if b"Coordinator" not in source.code and imports.reaches_more_than(source, _LARGE_PROGRAM):
+    if b"Coordinator" not in source.code and imports.reaches_more_than(source, LARGE_PROGRAM):
         return FOR_A_FUNCTION
     return _FOR_A_SMALL_PROGRAM
 
