@@ -17,20 +17,30 @@ from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.loops import Counted, Endless
 from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, constant
 from tfdoctor.static.places import tensorflow_2_name
-from tfdoctor.static.tensorflow.functions import MAKES_A_FUNCTION, Invoked, TracedFunction
-from tfdoctor.static.tensorflow.nodes import Built
+from tfdoctor.static.subject import Subject
+from tfdoctor.static.tensorflow.functions import Invoked, TracedFunction
+from tfdoctor.static.tensorflow.nodes import Built, Node
 from tfdoctor.static.tensorflow.tensors import is_array
 from tfdoctor.static.tensorflow.tracing import CREATES_VARIABLES, unbound
+from tfdoctor.static.traced_text import is_near_a_function, is_small
 
 _FEWEST_PASSES = 10
 _MAKES_A_MODEL = rf"{CREATES_VARIABLES}|.*(load|load_model|Sequential|Model|KerasLayer)"
 _TAKES_A_SHAPE = r"tf\.(zeros|ones|fill|range|eye|random[._](normal|uniform))"
 _SIZED_ARRAYS = ("zeros", "ones", "arange", "eye", "rand", "randn")
+_DRAWS = ("random.random", "random.uniform", "random.gauss", "time.time")
 _KEEPS_THE_SHAPE = ("tf.constant", "tf.cast")
 
 
 class Retracing(Check):
-    triggers = MAKES_A_FUNCTION
+    # The loop may be many calls away from the function, so a small script is followed whole.
+    triggers = ("__main__",)
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        return (
+            b"__main__" in subject.source.code and is_near_a_function(subject) and is_small(subject)
+        )
 
     def listen(self) -> None:
         self._model_made_at = 0
@@ -55,6 +65,9 @@ class Retracing(Check):
             self._grows_with[call.site] = loop
 
     def _built(self, event: Built) -> None:
+        if self._passed and event.node.op == "tf.concat":
+            for (passed_in, _, _), value in self._passed.items():
+                passed_in.wants_second_pass |= value in event.node.inputs
         if self._grows_with and (loop := self._grows_with.pop(event.site, None)):
             self._growing[event.node] = loop
 
@@ -82,6 +95,7 @@ class Retracing(Check):
         if (
             not isinstance(target, Function)
             or self._model_made_at > loop.began
+            or any(_is_object_from(loop, value) for value in leaves(function.function.held()))
             or not self._is_long(around, must_know=is_reused)
             or not m.recurs_in(loop)
         ):
@@ -100,15 +114,15 @@ class Retracing(Check):
         self._fresh.add((loop, target.code))
 
     def _passes(self, function: TracedFunction, call: Call, name: str, value: Value) -> None:
-        word = advice.retracing_for_argument
+        target, word = unbound(function.function), advice.retracing_for_argument
         loop = self._counting([value]) if isinstance(value, Unknown) else None
-        loop = loop or self._stepping(call, name, value)
-        target = unbound(function.function)
+        loop = loop or self._stepping(call, name, value) or self._drawing(call, name, value)
         if loop and _must_be_python(target, name):
             return
         if not loop and not function.relaxes_shapes:
-            loop, word = self._resized_by(value), advice.retracing_for_shape
-        if loop and loop.began > function.born and self._is_long([loop]) and self.m.recurs_in(loop):
+            loop = self._resized_by(value) or self._extending(call, name, value)
+            word = advice.retracing_for_shape
+        if loop and loop.began > function.born and self.m.recurs_in(loop):
             tf, title = tensorflow_2_name(call.site), getattr(target, "name", "")
             self._tell(function, word(call.site.location, loop.site.location, name, tf, title))
 
@@ -130,21 +144,53 @@ class Retracing(Check):
             if isinstance(counter, Unknown) and counter.operation == "[]":
                 numbers = counter.operands[0]
                 for loop in self.m.loops:
-                    if _numbers_the_passes(numbers, loop):
+                    if _numbers_the_passes(numbers, loop) and self._is_long([loop]):
                         return loop
         return None
 
-    def _stepping(self, call: Call, name: str, value: Value) -> Loop | None:
-        """The running loop that changes a Python number, as `step += 1` does."""
-        start = _without_arithmetic(value)
-        if not isinstance(start, Unknown) or start.operation != "loop":
-            return None
-        loop = self.m.loops[-1]
+    def _earlier(self, loop: Loop, call: Call, name: str, value: Value) -> Value | None:
+        """The argument in the loop's first pass, if this is another one."""
         loop.wants_second_pass = True
         first = self._passed.setdefault((loop, call.site.node, name), value)
-        is_number = type(constant(start.operands[0])) in (int, float)
-        moved_on = first is not value and _without_arithmetic(first) is start
-        return loop if is_number and moved_on else None
+        return None if first is value or not loop.is_second_pass else first
+
+    def _stepping(self, call: Call, name: str, value: Value) -> Loop | None:
+        """The running loop that changes a Python number, as `step += 1` does."""
+        counter = _without_arithmetic(value)
+        if not isinstance(counter, Unknown) or counter.operation != "loop":
+            return None
+        start, depth = map(constant, counter.operands)
+        ends = [end for end in map(constant, counter.limits) if type(end) is int]
+        if type(start) not in (int, float) or any(
+            abs(end - start) < _FEWEST_PASSES for end in ends
+        ):
+            return None
+        loops = self.m.loops[depth:]
+        for index, loop in enumerate(loops):
+            first = self._earlier(loop, call, name, value)
+            if (
+                first
+                and _without_arithmetic(first) is counter
+                and self._is_long(loops[: index + 1])
+            ):
+                return loop
+        return None
+
+    def _drawing(self, call: Call, name: str, value: Value) -> Loop | None:
+        drawn, loop = _without_arithmetic(value), self.m.loops[-1]
+        if not isinstance(drawn, Unknown) or drawn.operation != "()":
+            return None
+        if getattr(drawn.operands[0], "canonical", "") not in _DRAWS or not self._is_long([loop]):
+            return None
+        return loop if self._earlier(loop, call, name, drawn) else None
+
+    def _extending(self, call: Call, name: str, value: Value) -> Loop | None:
+        """The running loop that adds to the end of a tensor."""
+        loop = self.m.loops[-1]
+        if not isinstance(value, Node) or not value.is_tensor or not self._is_long([loop]):
+            return None
+        first = self._passed.setdefault((loop, call.site.node, name), value)
+        return loop if value.op == "tf.concat" and first in value.inputs else None
 
     def _resized_by(self, value: Value) -> Loop | None:
         if not isinstance(value, Unknown) or not value.operands:
@@ -171,6 +217,15 @@ def _takes_a_shape(function: str) -> bool:
     return bool(re.fullmatch(_TAKES_A_SHAPE, function))
 
 
+def _is_object_from(loop: Loop, value: Value) -> bool:
+    """Whether it is what the loop goes over, and may be a model."""
+    if isinstance(value, Unknown) and value.operation == "[]":
+        return not value.plain and value.operands[0] is loop.subject
+    return (
+        type(value) is not Const and isinstance(loop.subject, Seq) and value in loop.subject.items
+    )
+
+
 def _numbers_the_passes(numbers: Value, loop: Loop) -> bool:
     operation = getattr(numbers, "operation", "")
     if numbers is loop.subject:
@@ -188,7 +243,7 @@ def _numbers_the_passes(numbers: Value, loop: Loop) -> bool:
 
 def _without_arithmetic(value: Value) -> Value:
     """The `x` of `2 * x + 1`: what a number follows, with a value of its own for each."""
-    while isinstance(value, Unknown) and value.operation in ("+", "-", "*", "/", "**"):
+    while isinstance(value, Unknown) and value.operation in ("+", "-", "*", "/", "**", "float"):
         moving = [each for each in value.operands if type(constant(each)) not in (int, float)]
         if len(moving) != 1:
             break

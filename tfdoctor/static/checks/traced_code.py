@@ -11,9 +11,9 @@ from tfdoctor.static.engine.calls import Called, Site, Tested, leaves
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import Unknown, Value
 from tfdoctor.static.places import reached_from, tensorflow_2_name
-from tfdoctor.static.tensorflow.functions import MAKES_A_FUNCTION, Invoked
-from tfdoctor.static.tensorflow.nodes import Built, Node
-from tfdoctor.static.tensorflow.tensors import holds_tensors, is_keras_callable
+from tfdoctor.static.subject import Subject
+from tfdoctor.static.tensorflow.functions import Invoked
+from tfdoctor.static.tensorflow.nodes import Built
 from tfdoctor.static.tensorflow.tracing import (
     OPTIMIZERS,
     Created,
@@ -24,6 +24,7 @@ from tfdoctor.static.tensorflow.tracing import (
     current_trace,
     unbound,
 )
+from tfdoctor.static.traced_text import MAKES_A_FUNCTION, MAPS, is_near_a_function, maps_a_suspect
 from tfdoctor.static.verdicts import by_default
 
 # The exceptions read only static facts, or catch the error.
@@ -36,7 +37,11 @@ _MAY_PASS_THROUGH = ("tf.cast", "tf.to_")  # given the type that it has, a tenso
 
 
 class TracedCode(Check):
-    triggers = (*MAKES_A_FUNCTION, r"\.map\(")
+    triggers = (*MAKES_A_FUNCTION, *MAPS)
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        return is_near_a_function(subject) or maps_a_suspect(subject)
 
     def listen(self) -> None:
         self._tracer = self.m.state(Tracer)
@@ -118,12 +123,12 @@ class TracedCode(Check):
         if value in trace.arguments or getattr(value, "is_variable", False):
             return True
         if home := self._tracer.home_of(value):
-            return home.is_open() and (isinstance(value, Node) or holds_tensors(value))
+            return home.is_open() and not getattr(value, "receiver", None)
         if not isinstance(value, Unknown) or not value.operands:
             return False
         first, *others = value.operands
         if value.operation == "()":
-            is_model = first in trace.arguments or is_keras_callable(first)
+            is_model = isinstance(first, Unknown) and not first.plain and not first.receiver
             return is_model and any(self._is_symbolic(each, trace) for each in others)
         operands = [first] if value.operation == "[]" else value.operands
         return any(self._is_symbolic(each, trace) for each in operands)

@@ -176,7 +176,7 @@ def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
     else:
         old = _peek(m, frame, target)
     if old is not None and type(old) is not Unknown and _is_data(old):
-        assign(m, frame, target, Unknown().computed("loop", old))
+        assign(m, frame, target, Unknown().computed("loop", old, Const(len(m.loops) - 1)))
 
 
 def _widen_receiver(m: Machine, frame: Frame, call: s.Expression) -> None:

@@ -229,7 +229,8 @@ class Unknown(Value):
     doubt = Doubt.DATA  # of the tests that are made of it
     ending = ""  # of a string whose start is unknown
     receiver: Unknown | None = None  # what it is an attribute of
-    # How it came about: an operator, "()", "[]", ":", or "loop" for a constant that a loop changes.
+    # How it came about: an operator, "()", "[]", ":", or a built-in's name. A constant that
+    # a loop changes has "loop", with its first value and the loop's depth.
     operation = ""
     operands: Sequence[Value] = ()
 
@@ -291,6 +292,11 @@ class Unknown(Value):
         if question not in self._tests:
             self._tests[question] = m.logic.atom(self.doubt)
         return self._tests[question]
+
+    @property
+    def limits(self) -> list[Value]:
+        """What it has been tested to be above or below."""
+        return [each[1] for each in self._tests if type(each) is tuple and each[0] in ("<", ">")]
 
     def equals(self, m: Machine, other: Const) -> Guard:
         """No two different constants are equal to it on one path."""

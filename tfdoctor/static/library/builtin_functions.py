@@ -214,7 +214,8 @@ def _conversion(kind: type) -> None:
                     return Const(kind(value.value))
                 except (TypeError, ValueError, OverflowError):
                     pass
-            return value.part() if type(value) is Unknown and value.marks else Unknown()
+            result = value.part() if type(value) is Unknown and value.marks else Unknown()
+            return result.computed(kind.__name__, value)
 
         return operators.lift(call.m, [call.get(0, default=Unknown())], one)
 

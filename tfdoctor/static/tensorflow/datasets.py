@@ -47,6 +47,12 @@ class Dataset(Value):
 
     do_filter = do_map
 
+    def do_flat_map(self, call: Call) -> Value:
+        _trace(call)
+        return Dataset(None, self.sources, self.captures)
+
+    do_interleave = do_flat_map
+
     def do_repeat(self, call: Call) -> Value:
         def repeat(count: Value) -> Value:
             endless = count in (NONE, Const(-1))

@@ -27,11 +27,6 @@ from tfdoctor.static.tensorflow.nodes import Derived, Node, make_op
 from tfdoctor.static.tensorflow.tensors import holds_tensors, is_array
 from tfdoctor.static.tensorflow.tracing import Trace, Tracer, current_trace, restructured, unbound
 
-# For the `triggers` of checks.
-MAKES_A_FUNCTION = tuple(
-    rf"{before}{module}\.function\b" for before in "@ =" for module in ("tf", "tensorflow")
-)
-
 
 class Invoked(NamedTuple):
     """Event: a `tf.function` is about to look for a graph that fits these arguments."""

@@ -169,7 +169,7 @@ class Tracer:
         """The tensor that has this value in another graph, or outside all of them."""
         tensor = Element([value])
         tensor.is_tensor = isinstance(value, Node) and value.is_tensor
-        self._homes[tensor] = trace and self._home_in(m, trace, site)
+        self._homes[tensor] = self._home_in(m, trace, site)
         return tensor
 
     def home_of(self, value: Value) -> Home | None:
@@ -203,7 +203,9 @@ class Tracer:
         return Node() if type(value) is Const and value.value is not None else value
 
     @staticmethod
-    def _home_in(m: Machine, trace: Trace, site: Site) -> Home:
+    def _home_in(m: Machine, trace: Trace | None, site: Site) -> Home | None:
+        if trace is None:
+            return None
         return Home(trace, trace.kind, lambda: trace.is_open, site, m.now())
 
     @staticmethod
@@ -215,7 +217,7 @@ class Tracer:
 
     def _built(self, m: Machine, event: Built) -> None:
         trace = current_trace(m) if event.node.is_tensor else None
-        self._homes[event.node] = trace and self._home_in(m, trace, event.site)
+        self._homes[event.node] = self._home_in(m, trace, event.site)
 
     def _tested(self, m: Machine, event: Tested) -> None:
         trace, tensor = current_trace(m), event.value
