@@ -126,11 +126,10 @@ def _callee(place: Location | None) -> str:
 
 def _fetches_eager_value(error: BaseException) -> bool:
     """What the session says of that (an empty graph, a bad type) has other causes too."""
-    tf: Any = sys.modules["tensorflow"]
     for frame, _ in traceback.walk_tb(error.__traceback__):
         in_session = frame.f_globals.get("__name__") == "tensorflow.python.client.session"
         if in_session and frame.f_code.co_name == "run":
-            fetches = tf.nest.flatten(frame.f_locals.get("fetches"))
+            fetches = _leaves(frame.f_locals.get("fetches"))
             # With eager execution on, initializers and training steps come out as None.
             is_empty = "The Session graph is empty" in str(error)
             return any(
@@ -140,3 +139,11 @@ def _fetches_eager_value(error: BaseException) -> bool:
                 for each in fetches
             )
     return False
+
+
+def _leaves(fetches: Any) -> list[Any]:
+    """`tf.nest.flatten` would sort the keys of a dict, which may be any objects."""
+    if not isinstance(fetches, (dict, list, tuple)):
+        return [fetches]
+    items = fetches.values() if isinstance(fetches, dict) else fetches
+    return [leaf for item in items for leaf in _leaves(item)]

@@ -63,7 +63,7 @@ class AbsentNames:
             for name in re.findall(rb"\n[ \t]*(?:tf\w*|tensorflow)\.([\w.]+) *=(?!=)", each.code)
         }
         patched = tuple(f"{split_root('tf.' + name)[1]}." for name in assigned)
-        guards, rebound = Guards(subject.source), self._rebound_by_stars()
+        guards, rebound = Guards(subject.source, nearby[1:]), self._rebound_by_stars()
         found = []
         for reference in self.references.to(lambda name: missing_from(subject.target, name)):
             missing = missing_from(subject.target, reference.names[-1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cache
 
 from tree_sitter import Node
@@ -25,8 +26,10 @@ _NAMES_FOLLOWED = 2  # from a condition to the definitions of its names, and of 
 
 
 class Guards:
-    def __init__(self, source: SourceFile) -> None:
+    def __init__(self, source: SourceFile, imported: Iterable[SourceFile] = ()) -> None:
+        """A flag that a condition tests may be defined in one of the imported files."""
         self._source = source
+        self._imported = [Guards(each) for each in imported]
         self._asks = cache(self._asks_the_version)
         self._is_from_version = cache(self._find_from_version)
         self._ways_out = cache(self._first_way_out)
@@ -65,12 +68,15 @@ class Guards:
     def _asks_the_version(self, code: Node, depth: int) -> bool:
         if _ASKS_THE_VERSION.search(text(code)):
             return True
-        names = set(re.findall(r"(?<![\w.])[A-Za-z_]\w*", text(code))) if depth else ()
-        return any(self._is_from_version(name, depth - 1) for name in names)
+        names = set(re.findall(r"\b[A-Za-z_]\w*", text(code))) if depth else ()
+        files = (self, *self._imported)
+        return any(each._is_from_version(name, depth - 1) for name in names for each in files)
 
     def _find_from_version(self, name: str, depth: int) -> bool:
         """Whether a flag or a short function of this name stands for a test of the version."""
-        quoted = re.escape(name).encode()
+        quoted = name.encode()
+        if quoted not in self._source.code:
+            return False
         definitions = rb"%b(?:(?<=def %b)\(|[\w, ]*=(?!=))" % (quoted, quoted)
         for match in re.finditer(definitions, self._source.code):
             node = self._source.root.descendant_for_byte_range(match.start(), match.start() + 1)
