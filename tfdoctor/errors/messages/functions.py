@@ -43,7 +43,7 @@ MESSAGES: tuple[tuple[Symptom, str], ...] = (
     (Functions.OUT_OF_SCOPE, r"cannot be accessed here: it is defined in another function"),
     (Functions.OUT_OF_SCOPE, r"An op outside of the function building code is being passed"),
     (Functions.OUT_OF_SCOPE, rf"because '(?P<names>{NAME})' is in a while loop"),
-    (Functions.OUT_OF_SCOPE, rf"Operation '(?P<names>{NAME})' has been marked as not fetchable"),
+    (Functions.OUT_OF_SCOPE, rf"Operation '?(?P<names>{NAME})'? has been marked as not fetchable"),
     (
         Functions.RETRACED,
         r"out of the last \d+ calls to (?:<(?:function|bound method) (?P<names>[\w.<>]+) )?"

@@ -126,7 +126,7 @@ def _makes_an_optimizer(site: Site) -> bool:
 
 def _leak(used: Stack, tensor: Any, message: str, evidence: list[Note]) -> Finding:
     told = re.search(
-        r"efined in:? FuncGraph\(name=([^,]+)|'(\S+)' (?:is in a while|has been marked)", message
+        r"efined in:? FuncGraph\(name=([^,]+)|([\w/]+)'? (?:is in a while|has been marked)", message
     )
     name = (told.group(1) or told.group(2)) if told else "" if tensor is None else tensor.graph.name
     graph = _named(name)

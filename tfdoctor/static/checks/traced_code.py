@@ -29,8 +29,9 @@ from tfdoctor.static.verdicts import by_default
 
 # The exceptions read only static facts, or catch the error.
 _NEEDS_VALUES = (
-    r"math\.\w+|numpy\.(random\.|linalg\.|fft\.)?(?!(shape|ndim|size|flip|rollaxis|iterable|str_"
-    r"|is(scalar|subdtype|\w+obj)|array_equ\w+|\w+_from|\w*type|[fi]info|vectorize|bmat)$)[a-z]\w+"
+    r"math\.(?!prod)\w+|numpy\.(random\.|linalg\.|fft\.)?"
+    r"(?!(shape|ndim|size|flip|rollaxis|iterable|str_|is(scalar|subdtype|\w+obj)"
+    r"|array_equ\w+|\w+_from|\w*type|[fi]info|vectorize|bmat|shuffle)$)[a-z]\w+"
 )
 _CONVERSIONS = ("builtins.float", "builtins.int")  # in a trace, AutoGraph makes casts of these
 _MAY_PASS_THROUGH = ("tf.cast", "tf.to_")  # given the type that it has, a tensor is left as it is

@@ -12,7 +12,7 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NONE, Const, Native, Unknown, Value, constant
 from tfdoctor.static.library.registry import METHODS, MODELS, family, model
 from tfdoctor.static.tensorflow.graphs import TABLES, Resource, Setter, default_graph
-from tfdoctor.static.tensorflow.nodes import Node, make_op
+from tfdoctor.static.tensorflow.nodes import Bundle, Node, make_op
 from tfdoctor.static.tensorflow.ops import trace_on
 from tfdoctor.static.tensorflow.queues import Source
 from tfdoctor.static.tensorflow.tracing import Trace, Tracer, current_trace
@@ -137,7 +137,7 @@ class Iterator(Source):
 def _dataset(call: Call, name: str) -> Value:
     call.m.escape(call.values(), call.site)
     finite = not name.endswith(("from_generator", "zip", "random", "counter", "RandomDataset"))
-    return Dataset(finite or None, Node(call.values()), Node())
+    return Dataset(finite or None, Bundle(call.values()), Node())
 
 
 @model("tf.data.make_one_shot_iterator")
