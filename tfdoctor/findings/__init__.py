@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import TYPE_CHECKING, NamedTuple, Sequence
+
+if TYPE_CHECKING:
+    from tfdoctor.findings.repairs import Repair
 
 ERROR = "error"
 WARNING = "warning"
@@ -56,6 +59,7 @@ class Finding(NamedTuple):
     notes: tuple[Note, ...] = ()
     help: str = ""
     table: Table | None = None
+    repair: Repair | None = None
 
 
 class Problem(NamedTuple):
