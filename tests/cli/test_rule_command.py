@@ -52,7 +52,8 @@ def test_each_page_is_complete(name):
     rule = catalogue.find_rule(name)
     assert rule.name == name
     assert re.match("error|warning", rule.severity)
-    assert set(rule.found_by) <= {"check", "run"}
+    assert set(rule.found_by) <= {"check", "run", "explain"}
+    assert rule.repaired_by in ("", "check --fix", "check --fix --unsafe-fixes")
     headings = re.findall(r"^## (.+)", rule.page, re.MULTILINE)
     assert {"What goes wrong", "Bad", "Good", "Exceptions"} <= set(headings)
 

@@ -13,6 +13,7 @@ _PAGE_HEAD = re.compile(
     r"(?P<summary>(?:.+\n)+)\n"
     r"- Severity: (?P<severity>.+(?:\n  .+)*)\n"
     r"- Found by: (?P<found_by>.+)\n"
+    r"(?:- Repaired by: (?P<repaired_by>.+)\n)?"
 )
 
 
@@ -22,6 +23,7 @@ class Rule(NamedTuple):
     severity: str  # in words, as it may depend on the case
     found_by: tuple[str, ...]  # names of commands
     page: str  # Markdown
+    repaired_by: str = ""  # a command with its flags, if the rule has a repair
 
 
 class UnknownRule(LookupError):
@@ -60,6 +62,7 @@ def parse_page(page: str) -> Rule:
         severity=" ".join(head["severity"].split()),
         found_by=tuple(head["found_by"].split(", ")),
         page=page,
+        repaired_by=head["repaired_by"] or "",
     )
 
 
