@@ -24,11 +24,11 @@ _THEME = {
 
 
 class ColorConsole(Console):
-    def __init__(self, stream: TextIO, width: int | None = None) -> None:
+    def __init__(self, stream: TextIO, width: int | None = None, has_color: bool = True) -> None:
         super().__init__(
             file=stream,
             width=width,
-            color_system="standard",
+            color_system="standard" if has_color else None,
             force_terminal=True,
             force_jupyter=False,
             no_color=False,

@@ -35,6 +35,10 @@ def wants_color(stream: TextIO, color: str) -> bool:
         return False
     if os.environ.get("FORCE_COLOR"):
         return True
+    return is_interactive(stream)
+
+
+def is_interactive(stream: TextIO) -> bool:
     return hasattr(stream, "isatty") and stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
