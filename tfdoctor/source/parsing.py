@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 import re
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 
-import tree_sitter_python
 from tree_sitter import Language, Node, Parser
 
-_PARSER = Parser(Language(tree_sitter_python.language()))
+
+def _grammar() -> Language:
+    """Loads the binding alone. Its package's own imports would take a sixth of a short check."""
+    package = find_spec("tree_sitter_python")
+    assert package
+    binding = PathFinder.find_spec(f"{package.name}._binding", package.submodule_search_locations)
+    assert binding
+    return Language(module_from_spec(binding).language())
+
+
+_PARSER = Parser(_grammar())
 # A form feed takes up a column, but indentation is counted from after it.
 RESET_INDENT = "\f"
 _MIXED_INDENT = re.compile(rb"^\t* +\t[ \t]*", re.MULTILINE)

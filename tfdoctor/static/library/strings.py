@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 
 from tfdoctor.static.engine import operators
 from tfdoctor.static.engine.calls import Call
@@ -76,6 +75,8 @@ class KnownPath(Unknown):
         if name == "parent":
             return KnownPath(os.path.dirname(self.ending))
         if name == "parents":
+            from pathlib import PurePath  # slow to import, and seldom needed
+
             return Seq(m, (KnownPath(str(parent)) for parent in PurePath(self.ending).parents))
         return super().other_attribute(m, name)
 
