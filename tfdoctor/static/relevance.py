@@ -68,6 +68,12 @@ class ImportGraph:
         self._project = project
         self.outline = cache(lambda source: Outline(source.code))
         self.imported_by = cache(self._find_imported)
+        self.users = cache(self._find_users)
+
+    def _find_users(self, source: SourceFile, name: bytes) -> set[bytes]:
+        """The definitions in a file that mention a name."""
+        owners = map(self.outline(source).owners, mentions(source.code, name))
+        return {user for each in owners for user in _callable(each)}
 
     def _find_imported(self, source: SourceFile) -> list[SourceFile]:
         project = self._project
@@ -142,14 +148,12 @@ class Relevance:
         return self._spread(source, offered)
 
     def _spread_within(self, source: SourceFile, offered: frozenset[bytes]) -> frozenset[bytes]:
-        outline = self._imports.outline(source)
         new = self._imports.visible(source, offered)
         new.update(name for owners in self._owners(source) for name in _callable(owners))
         hot: set[bytes] = set()
         while new:
             hot |= new
-            places = (offset for name in new for offset in mentions(source.code, name))
-            new = {name for offset in places for name in _callable(outline.owners(offset))} - hot
+            new = {user for name in new for user in self._imports.users(source, name)} - hot
         return frozenset(hot)
 
 
