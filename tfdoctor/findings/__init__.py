@@ -61,6 +61,11 @@ class Finding(NamedTuple):
     table: Table | None = None
     repair: Repair | None = None
 
+    @property
+    def places(self) -> list[Location]:
+        """All that it points to: its own place, then those of its notes."""
+        return [each for each in (self.location, *(n.location for n in self.notes)) if each]
+
 
 class Problem(NamedTuple):
     """Why a file could not be checked, in one line."""

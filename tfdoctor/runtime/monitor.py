@@ -15,6 +15,7 @@ from tfdoctor.runtime import advice_on_errors, diagnoses, stack
 from tfdoctor.runtime.diagnoses import Diagnosis
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.records import Failure, SessionRecord
+from tfdoctor.runtime.suppression import Suppression
 
 STALL_TIMEOUT_S = 30.0
 
@@ -26,6 +27,8 @@ class Monitor:
         self.open_blocks = 0  # while above 0, every session and archive is watched
         # Set by `tfdoctor run`, which reports at the end, so exceptions stay as they are.
         self.end_program: Callable[[], None] | None = None
+        self.has_reporter = False  # a notebook or pytest reports, so exceptions stay as they are
+        self.suppression = Suppression()
         self.stall_timeout_s = STALL_TIMEOUT_S
         self.ends_hangs = False  # the wrapper was asked to; `tfdoctor run` always does
         self.pid = os.getpid()
@@ -82,30 +85,36 @@ class Monitor:
         return found
 
     def standing(self, since: int = 0) -> list[Diagnosis]:
+        return diagnoses.fold(each for each in self.unfolded() if each.tick >= since)
+
+    def unfolded(self) -> list[Diagnosis]:
+        """All that stand and aren't suppressed."""
         with contextlib.suppress(IndexError):
             while True:
                 self.settle(self._postponed.popleft())
         found = [each for record in self.records() for each in diagnoses.examine(record)]
         with self._lock:
             found.extend(self._settled.values())
-        return diagnoses.fold(each for each in found if each.stands and each.tick >= since)
+        return self.suppression.sift(each for each in found if each.stands)
 
     def advise(self, error: BaseException, subject: object | None = None) -> None:
         """Puts the advice for an exception on it, if the exception is all that may be shown."""
         failure = Failure.of(error)
-        if failure is None or self.end_program is not None:
+        if failure is None or self.end_program is not None or self.has_reporter:
             return
         subjects = self.records() if subject is None else [subject]
-        found = diagnoses.fold(each for one in subjects for each in diagnoses.examine(one))
+        examined = (each for one in subjects for each in diagnoses.examine(one))
+        found = diagnoses.fold(self.suppression.sift(examined))
         advice_on_errors.attach(error, [each.finding for each in found if failure in each.explains])
         failure.has_advice = bool(advice_on_errors.attached(error))
 
-    def escaped(self, error: BaseException) -> None:
+    def escaped(self, error: BaseException) -> list[Diagnosis]:
         """The exception ended the program, or left a watched block."""
         for failure in Failure.behind(error):
             failure.escaped = True
-        self.settle(error)
+        found = self.settle(error)
         self.lost(error)
+        return found
 
     @guarded
     def lost(self, error: BaseException, *, ends_thread: bool = False) -> None:
@@ -118,6 +127,7 @@ class Monitor:
     def announce(self, found: Sequence[Diagnosis], shown: BaseException | None = None) -> None:
         """Prints each finding once, leaving out those that `shown` carries as advice."""
         carried = set(Failure.behind(shown)) if advice_on_errors.attached(shown) else set()
+        found = self.suppression.sift(found)
         # Held while printing, or the program could exit as a daemon thread is about to speak.
         with self._announcing:
             new = [each for each in found if each.cause not in self._told]
