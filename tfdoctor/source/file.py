@@ -41,12 +41,13 @@ class SourceFile:
         self.acts_on_import: bool | None = None
 
     @classmethod
-    def read(cls, path: str) -> SourceFile:
+    def read(cls, path: str, raw: bytes | None = None) -> SourceFile:
+        """From disk, unless its bytes are given."""
         if path.lower().endswith(NOTEBOOK_SUFFIX):
             from tfdoctor.source.notebook import Notebook
 
-            return Notebook.read(path)
-        return cls(path, _decode(path, read_bytes(path, MAX_SOURCE_MB)))
+            return Notebook.read(path, raw)
+        return cls(path, _decode(path, read_bytes(path, MAX_SOURCE_MB) if raw is None else raw))
 
     @cached_property
     def root(self) -> Node:

@@ -50,8 +50,8 @@ class Notebook(SourceFile):
         self.code = bytes(code)
 
     @classmethod
-    def read(cls, path: str) -> Notebook:
-        document = _load(path)
+    def read(cls, path: str, raw: bytes | None = None) -> Notebook:
+        document = _load(path, read_bytes(path, MAX_NOTEBOOK_MB) if raw is None else raw)
         try:
             is_python = _has_python_kernel(document)
             texts = dict(_code_cells(document)) if is_python else {}
@@ -100,8 +100,7 @@ class Notebook(SourceFile):
         return "; ".join(statements)
 
 
-def _load(path: str) -> Any:
-    raw = read_bytes(path, MAX_NOTEBOOK_MB)
+def _load(path: str, raw: bytes) -> Any:
     try:
         return json.loads(raw)
     except (ValueError, RecursionError) as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterable
 from functools import cache
 
 from tfdoctor.source.file import SourceFile, UnreadableError
@@ -16,7 +17,9 @@ _MOST_BYTES_PARSED = 3 << 20
 class Project:
     """A module is named by its path: a `.py` file, or the folder of a package."""
 
-    def __init__(self) -> None:
+    def __init__(self, overlay: Iterable[tuple[str, bytes]] = ()) -> None:
+        """The overlay gives paths, and bytes that stand in for what is or isn't on disk there."""
+        self._overlay = {os.path.realpath(path): raw for path, raw in overlay}
         self._files: dict[str, SourceFile] = {}
         self._in_use: dict[SourceFile, None] = {}  # the longest unused first
         self._listing = cache(_listing)
@@ -26,7 +29,8 @@ class Project:
 
     def read(self, path: str) -> SourceFile:
         if path not in self._files:
-            self._files[path] = SourceFile.read(path)
+            raw = self._overlay.get(os.path.realpath(path)) if self._overlay else None
+            self._files[path] = SourceFile.read(path, raw)
         return self._files[path]
 
     def keep_syntax(self, source: SourceFile) -> None:
