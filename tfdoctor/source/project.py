@@ -55,6 +55,18 @@ class Project:
         except UnreadableError:
             return None
 
+    def modules_of(self, origin: str, name: str, importer: str) -> list[str]:
+        """Those that one name of an import statement brings in. A plain `import` has no origin."""
+        chain = self.resolve(origin or name, importer)
+        if not origin or not chain:
+            return chain
+        inner = self.submodule(chain[-1], name)
+        return [*chain, inner] if inner else chain
+
+    @staticmethod
+    def may_be_local(package: str) -> bool:
+        return package not in _NEVER_LOCAL and package not in sys.stdlib_module_names
+
     def _submodule(self, folder: str, name: str) -> str | None:
         names = self._listing(folder)
         path = os.path.join(folder, name)

@@ -1,0 +1,80 @@
+"""Writes repaired files so that nothing can be lost."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from tfdoctor.fixes.pages import DeclinedError
+from tfdoctor.source.file import shown
+
+
+class Change(NamedTuple):
+    path: str  # with no symbolic link in it
+    before: bytes
+    after: bytes
+
+
+def within(files: Iterable[str], given: Iterable[str]) -> set[str]:
+    """The real paths that may be written. A link met in a folder may lead anywhere."""
+    named = set(map(os.path.abspath, given))
+    return {os.path.realpath(path) for path in files if path in named or not os.path.islink(path)}
+
+
+def require_writable(path: str) -> None:
+    status = os.stat(path)
+    if not status.st_mode & (stat.S_IWUSR | stat.S_IWGRP) or not os.access(path, os.W_OK):
+        raise DeclinedError(f"{shown(path)} is read-only")
+    if status.st_nlink > 1:
+        raise DeclinedError(f"{shown(path)} has other hard links, which replacing it would cut")
+
+
+def save(changes: list[Change]) -> None:
+    """All of them or none. Each file holds its old bytes or its new ones at every moment."""
+    with ExitStack() as drafts:
+        try:
+            staged = []
+            for change in changes:
+                staged.append(_draft(change.path, change.after, drafts))
+            for change in changes:
+                if Path(change.path).read_bytes() != change.before:
+                    raise DeclinedError(f"{shown(change.path)} changed since it was read")
+            with ExitStack() as undo:
+                for change, draft in zip(changes, staged, strict=True):
+                    os.replace(draft, change.path)
+                    undo.callback(_restore, change, drafts)
+                undo.pop_all()
+        except OSError as error:
+            reason = (error.strerror or str(error)).lower()
+            raise DeclinedError(f"{shown(change.path)} can't be written: {reason}") from None
+
+
+def _restore(change: Change, drafts: ExitStack) -> None:
+    os.replace(_draft(change.path, change.before, drafts), change.path)
+
+
+def _draft(path: str, content: bytes, drafts: ExitStack) -> str:
+    """A file beside this one, with its owner, mode and extended attributes."""
+    descriptor, draft = tempfile.mkstemp(prefix=".tfdoctor-", dir=os.path.dirname(path))
+    drafts.callback(_discard, draft)
+    with open(descriptor, "wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(descriptor)
+    old, new = os.stat(path), os.stat(draft)
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        os.chown(draft, old.st_uid, old.st_gid)
+    shutil.copystat(path, draft)
+    os.utime(draft)
+    return draft
+
+
+def _discard(draft: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(draft)

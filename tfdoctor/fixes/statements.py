@@ -1,0 +1,190 @@
+"""A statement as it lies on its page: how to put code beside it, and how to take it away."""
+
+from __future__ import annotations
+
+import re
+from itertools import takewhile
+
+from tree_sitter import Node
+
+from tfdoctor.findings import Location
+from tfdoctor.fixes import layout
+from tfdoctor.fixes.pages import (
+    DeclinedError,
+    Page,
+    Span,
+    Splice,
+    last_token,
+    lineage,
+    margin,
+    parts,
+)
+
+_SUITES = ("module", "block")
+_DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
+_LATER_CLAUSES = ("elif_clause", "except_clause")
+_NOTHING_MORE = re.compile(r"[ \t\f]*;?[ \t\f]*(#.*)?")
+# Comments that mark a cell or a region, and so belong to no statement.
+_MARKER = re.compile(
+    r"\s*#\s*(%%|In ?\[|@title|<codecell>|(end)?region\b|fmt:|yapf:|\[(START|END) )"
+)
+
+
+class Statement:
+    def __init__(self, page: Page, node: Node) -> None:
+        assert node.parent
+        self.page = page
+        self.node = node
+        self._suite = node.parent
+        self._siblings = parts(node.parent)
+        self._index = self._siblings.index(node)
+        self._row = node.start_point[0]
+        self._last_row = last_token(node).end_point[0]
+        self.span = Span(page, page.start(node), page.end(node))
+        self.indent = margin(page.lines[self._row]).rpartition("\f")[2]
+
+    @classmethod
+    def at(cls, page: Page, place: Location) -> Statement:
+        for node in lineage(page.find(place)[0]):
+            if node.type in _LATER_CLAUSES:
+                raise DeclinedError("no statement can stand beside an `elif` or `except` line")
+            if node.parent and node.parent.type in _SUITES and not node.is_extra:
+                if page.lines[node.start_point[0]].lstrip().startswith((">>>", "... ")):
+                    raise DeclinedError("the cell is pasted from a prompt")
+                return cls(page, node)
+        raise DeclinedError("there is no statement at the place to change")
+
+    def add(self, code: str, after: bool) -> Splice:
+        anchor, after = self._past_preamble(after)
+        if anchor._has_line_free(after):
+            return anchor._add_lines(layout.indented(code, anchor.indent, anchor._unit()), after)
+        return anchor._add_inline(code, after)
+
+    def move(self, to: Statement, after: bool) -> list[Splice]:
+        if self.span.holds(to.span) or len(self._siblings) == 1:
+            raise DeclinedError("the statement can't be taken out of its block")
+        to, after = to._past_preamble(after)
+        if self._has_line_free(after=False) and self._has_line_free(after=True):
+            taken, gap = self._whole_lines()
+            code, indent = self.page.text[taken.start : taken.end], self.indent
+        else:
+            taken, gap = self.span, self._with_semicolon()
+            code, indent = self.page.text[taken.start : taken.end], ""
+        if to._has_line_free(after):
+            added = to._add_lines(layout.reindented(code, indent, to.indent), after)
+        else:
+            added = to._add_inline(layout.reindented(code, indent, ""), after)
+        return [Splice(gap, ""), added._replace(stands_for=taken)]
+
+    def _past_preamble(self, after: bool) -> tuple[Statement, bool]:
+        """Nothing may come before a docstring or a `__future__` import."""
+        preamble = preamble_of(self._suite)
+        if self._index < len(preamble):
+            return Statement(self.page, preamble[-1]), True
+        return self, after
+
+    def _has_line_free(self, after: bool) -> bool:
+        """Whether a new line on that side would be next to it, and in the same block."""
+        if not after:
+            return self._starts_line(self.node)
+        rest = self.page.text[self.span.end : self.page.line_end(self._last_row)]
+        is_block = self._starts_line(self._siblings[0])  # unlike `if ready: run()`
+        leader = next(filter(self._starts_line, self._siblings[self._index :: -1]), None)
+        return bool(is_block and leader and leader.start_point[0] == self._row) and bool(
+            _NOTHING_MORE.fullmatch(rest)
+        )
+
+    def _starts_line(self, node: Node) -> bool:
+        row, column = node.start_point
+        lines = self.page.python.split("\n")
+        is_continued = row > 0 and lines[row - 1].endswith("\\") and not self._is_comment(row - 1)
+        return column == len(margin(lines[row])) and not is_continued
+
+    def _add_lines(self, lines: str, after: bool) -> Splice:
+        page = self.page
+        gap = "\n"
+        if self.node.type in _DEFINITIONS:
+            gap += "\n" if self.indent else "\n\n"
+        if after:
+            offset = page.line_end(self._bottom_row())
+            return Splice(Span(page, offset, offset), gap + lines)
+        offset = page.starts[self._top_row()]
+        return Splice(Span(page, offset, offset), lines + gap)
+
+    def _add_inline(self, code: str, after: bool) -> Splice:
+        line = layout.on_one_line(code)
+        offset = self.span.end if after else self.span.start
+        return Splice(Span(self.page, offset, offset), f"; {line}" if after else f"{line}; ")
+
+    def _whole_lines(self) -> tuple[Span, Span]:
+        """Its lines with their comments, and the same with a line end."""
+        page, top, bottom = self.page, self._top_row(), self._bottom_row()
+        lines = Span(page, page.starts[top], page.line_end(bottom))
+        if lines.end == len(page.text):
+            return lines, lines._replace(start=len(page.text[: lines.start].rstrip("\n")))
+        # A paragraph of its own takes the blank lines on one side with it.
+        if top and not page.lines[top - 1].strip() and not page.lines[bottom + 1].strip():
+            if self._index + 1 == len(self._siblings):
+                top -= 1
+            else:
+                bottom += 1
+        end = min(page.line_end(bottom) + 1, len(page.text))
+        return lines, Span(page, page.starts[top], end)
+
+    def _with_semicolon(self) -> Span:
+        following = self._siblings[self._index + 1 : self._index + 2]
+        if following and not self._starts_line(following[0]):
+            return self.span._replace(end=self.page.start(following[0]))
+        return self.span._replace(start=self.page.end(self._siblings[self._index - 1]))
+
+    def _top_row(self) -> int:
+        """That of the comment above it, unless this heads the file: a licence, a coding line."""
+        row = self._row
+        while row and self._is_comment(row - 1) and self._depth(row - 1) <= self._depth(self._row):
+            row -= 1
+        heads_file = self.page.cell is None and not "".join(self.page.lines[:row]).strip()
+        return self._row if heads_file else row
+
+    def _bottom_row(self) -> int:
+        """Comments that are indented further than it still belong to it."""
+        bottom = self._last_row
+        for row in range(bottom + 1, len(self.page.lines)):
+            if self._is_comment(row) and self._depth(row) > self._depth(self._row):
+                bottom = row
+            elif self.page.lines[row].strip():
+                break
+        return bottom
+
+    def _depth(self, row: int) -> int:
+        return len(margin(self.page.lines[row]).expandtabs())
+
+    def _is_comment(self, row: int) -> bool:
+        line = self.page.lines[row]
+        return self.page.node_at(row, len(margin(line))).type == "comment" and not _MARKER.match(
+            line
+        )
+
+    def _unit(self) -> str:
+        """One level of indentation: that of its own block, or else of the page's first."""
+        firsts = (child for top in parts(self.page.root) for child in top.children)
+        for block in (*lineage(self._suite), *firsts):
+            if block.type == "block" and block.parent and parts(block):
+                rows = block.parent.start_point[0], parts(block)[0].start_point[0]
+                outer, inner = (margin(self.page.lines[row]).lstrip("\f") for row in rows)
+                if inner != outer and inner.startswith(outer):
+                    return inner.removeprefix(outer)
+        return "    "
+
+
+def preamble_of(suite: Node) -> list[Node]:
+    """The docstring and the `__future__` imports that open a block."""
+    statements = parts(suite)
+    owner = suite.parent
+    has_docstring = (
+        (owner is None or owner.type in _DEFINITIONS)
+        and bool(statements)
+        and statements[0].type == "expression_statement"
+        and [part.type for part in parts(statements[0])] in (["string"], ["concatenated_string"])
+    )
+    futures = takewhile(lambda n: n.type == "future_import_statement", statements[has_docstring:])
+    return [*statements[:has_docstring], *futures]
