@@ -13,7 +13,13 @@ def test_lists_every_rule_with_its_summary(tfdoctor):
     rows = dict(line.split(maxsplit=1) for line in done.stdout.splitlines())
     assert done.returncode == 0
     assert list(rows) == sorted(page.stem for page in RULES.glob("[a-z]*.md"))
-    assert rows["missing-local-init"] == catalogue.find_rule("missing-local-init").summary
+    assert rows["feed-shape"] == catalogue.find_rule("feed-shape").summary
+    assert rows["missing-local-init"].startswith("[fix] ")
+
+
+def test_a_page_for_an_ascii_terminal_is_its_markdown(tfdoctor):
+    done = tfdoctor("rule", "gfile-zip", "--color", "always", env={"PYTHONIOENCODING": "ascii"})
+    assert done.stdout == catalogue.find_rule("gfile-zip").page
 
 
 def test_a_piped_page_is_its_markdown(tfdoctor):

@@ -1,6 +1,7 @@
 import json
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
+from tfdoctor.findings.repairs import Repair
 from tfdoctor.report import concise, json_report
 
 PLACED = Finding(
@@ -11,6 +12,7 @@ PLACED = Finding(
     "here",
     (Note("evidence", Location("b.py", 12)),),
     "the repair",
+    repair=Repair((), is_safe=False),
 )
 UNPLACED = Finding("b-rule", WARNING, "two\nlines \x1b 名 \udcff", None)
 NOWHERE = dict.fromkeys(["path", "cell", "line", "column", "end_line", "end_column"])
@@ -31,6 +33,7 @@ def test_json_shape():
             "label": "here",
             "notes": [{**NOWHERE, "message": "evidence", "path": "b.py", "line": 12}],
             "help": "the repair",
+            "repair": {"is_safe": False},
         }
     ]
 

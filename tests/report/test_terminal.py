@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from tfdoctor.findings import ERROR, Finding, Location, Note
+from tfdoctor.findings.repairs import Repair
 from tfdoctor.report import plain, terminal
 
 MARKUP = "[/bold] [link=x]:smile: \x1b]0;title\x07"
@@ -100,3 +101,38 @@ def test_the_width_is_that_of_the_streams_own_terminal(columns, width):
 def test_plain_text_needs_no_rich():
     program = "import sys, tfdoctor.report.plain; print('rich' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_an_ascii_stream_gets_escapes_with_the_underline_in_place():
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    place = Location("é.py", 1, 5, 1, 8, source_line="名 = bad")
+    terminal.print_findings([Finding("rule", ERROR, "名", place)], stream)
+    assert stream.buffer.getvalue().decode().splitlines() == [
+        "error[rule]: \\u540d",
+        "  --> \\xe9.py:1:5",
+        " 1 | \\u540d = bad",
+        "   |          ^^^",
+    ]
+
+
+def test_a_long_quotation_wraps_but_code_to_copy_stays_whole(monkeypatch):
+    monkeypatch.setattr(terminal, "width_of", lambda stream: 40)
+    code = f"`{' '.join(['word'] * 12)}`"
+    stream = io.StringIO()
+    terminal.print_findings([Finding("r", ERROR, "m", None, "", (Note(code),), code)], stream)
+    _, *note, advice = stream.getvalue().splitlines()
+    assert max(map(len, note)) <= 40
+    assert " ".join(note).split() == f"note: {code}".split()
+    assert advice == f"help: {code}"
+
+
+@pytest.mark.parametrize(("is_safe", "flags"), [(True, "--fix"), (False, "--fix --unsafe-fixes")])
+def test_a_repair_is_offered_with_its_flags(is_safe, flags):
+    last = plain.render(FINDING._replace(repair=Repair((), is_safe))).splitlines()[-1]
+    assert last.startswith(f"fix:  `{flags}` repairs this")
+
+
+def test_a_remark_is_no_workflow_command():
+    stream = io.StringIO()
+    terminal.print_remarks(["::error::a.log: ##[error]", "", "error: b.py"], stream)
+    assert stream.getvalue() == ": :error::a.log: ## [error]\n\nerror: b.py\n"

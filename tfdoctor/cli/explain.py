@@ -7,9 +7,12 @@ import sys
 from typing import Iterator
 
 from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
+from tfdoctor.findings import Finding, Location
 from tfdoctor.logs import Explanation, UnreadableLog, explain
 from tfdoctor.report import write_findings
-from tfdoctor.report.text import one_line
+from tfdoctor.report.terminal import print_remarks
+
+_NEED_A_PLACE = ("github", "sarif")  # GitHub refuses a result that has none
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,13 +35,24 @@ def execute(args: argparse.Namespace) -> int:
         return EXIT_TROUBLE
 
     findings = explanation.findings
+    if args.output_format in _NEED_A_PLACE:
+        findings = [_anchored(finding, name) for finding in findings]
     write_findings(findings, sys.stdout, args.output_format, args.color)
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
-    for line in _remarks(explanation):
-        print(one_line(line), file=sys.stderr)
+    remarks = list(_remarks(explanation))
     if findings and args.output_format == "full":
-        print(f"\nFor background, run `tfdoctor rule {findings[0].rule}`.", file=sys.stderr)
+        remarks = ["", *remarks, f"For background, run `tfdoctor rule {findings[0].rule}`."]
+    print_remarks(remarks, sys.stderr, args.color)
     return EXIT_FINDINGS if findings else EXIT_CLEAN
+
+
+def _anchored(finding: Finding, log_name: str) -> Finding:
+    """Where the log names no line of the user's, a finding points at the log itself."""
+    if finding.location:
+        return finding
+    places = (note.location for note in finding.notes)
+    quoted = next((place for place in places if place and place.path == log_name), None)
+    return finding._replace(location=quoted or Location(log_name), label="")
 
 
 def _remarks(explanation: Explanation) -> Iterator[str]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-_PACKAGE = Path(__file__).resolve().parent.parent
+from tfdoctor.findings import names
+
 _PAGE_HEAD = re.compile(
     r"# (?P<name>\S+)\n\n"
     r"(?P<summary>(?:.+\n)+)\n"
@@ -25,14 +25,17 @@ class Rule(NamedTuple):
     page: str  # Markdown
     repaired_by: str = ""  # a command with its flags, if the rule has a repair
 
+    def section(self, heading: str) -> str:
+        """The Markdown under a heading of the page."""
+        return self.page.partition(f"\n## {heading}\n")[2].partition("\n## ")[0].strip()
+
 
 class UnknownRule(LookupError):
     """The message suggests the nearest name."""
 
 
 def rule_names() -> list[str]:
-    # Capitals mark a file that is not a rule, such as README.md.
-    return sorted(page.stem for page in _pages_folder().glob("*.md") if page.stem.islower())
+    return list(names.rule_names())
 
 
 def all_rules() -> list[Rule]:
@@ -40,15 +43,9 @@ def all_rules() -> list[Rule]:
 
 
 def find_rule(name: str) -> Rule:
-    names = rule_names()
-    if name in names:
-        return _load(name)
-    typed = name.lower()
-    near = difflib.get_close_matches(typed, names, n=1) or [
-        known for known in names if typed and typed in known
-    ]
-    hint = f"did you mean `{near[0]}`?" if near else "`tfdoctor rule` lists them all"
-    raise UnknownRule(f"no rule is named `{name}`; {hint}")
+    if name not in rule_names():
+        raise UnknownRule(names.unknown_rule(name))
+    return _load(name)
 
 
 def parse_page(page: str) -> Rule:
@@ -67,10 +64,4 @@ def parse_page(page: str) -> Rule:
 
 
 def _load(name: str) -> Rule:
-    return parse_page((_pages_folder() / f"{name}.md").read_text(encoding="utf-8"))
-
-
-def _pages_folder() -> Path:
-    """A wheel holds the pages inside the package; a checkout keeps them beside it."""
-    packaged = _PACKAGE / "rules"
-    return packaged if packaged.is_dir() else _PACKAGE.parent / "rules"
+    return parse_page(Path(names.pages_folder(), f"{name}.md").read_text(encoding="utf-8"))

@@ -1,4 +1,4 @@
-"""Shows findings to people and to programs. Nothing here reads a user's files."""
+"""Shows findings to people and to programs."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Sequence, TextIO
 from tfdoctor.findings import Finding
 
 # The formats that look the same on any stream, and the module whose `render` writes each.
-_RENDERERS = {"concise": "concise", "json": "json_report"}
+_RENDERERS = {"concise": "concise", "json": "json_report", "github": "github", "sarif": "sarif"}
 FORMATS = ("full", *_RENDERERS)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 from tfdoctor.findings import Location
 from tfdoctor.report.text import display_width, printable
@@ -18,15 +18,15 @@ class Excerpt(NamedTuple):
     continues: bool  # the span goes on past what is shown
 
 
-def excerpt_of(location: Location, width: int) -> Excerpt:
+def excerpt_of(location: Location, width: int, spell: Callable[[str], str] = str) -> Excerpt:
     """The location's source line in at most `width` cells, cut around the start of its span."""
     line = location.source_line.rstrip()
     start, end = _span(location, line)
     # Minified code has lines of megabytes; twice the width is more than can be shown.
     reach = 2 * width
-    before = _displayed(line[max(0, start - reach) : start])
-    span = _displayed(line[start : min(end, start + reach)])
-    after = _displayed(line[end : end + reach])
+    before = spell(_displayed(line[max(0, start - reach) : start]))
+    span = spell(_displayed(line[start : min(end, start + reach)]))
+    after = spell(_displayed(line[end : end + reach]))
 
     if display_width(before + span + after) > width:
         before = before.lstrip()

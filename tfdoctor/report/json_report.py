@@ -15,6 +15,10 @@ def render(findings: Sequence[Finding]) -> str:
     return json.dumps({"findings": [_entry(finding) for finding in findings]}, indent=2) + "\n"
 
 
+def repair_entry(finding: Finding) -> dict[str, bool] | None:
+    return {"is_safe": finding.repair.is_safe} if finding.repair else None
+
+
 def _entry(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
@@ -24,6 +28,7 @@ def _entry(finding: Finding) -> dict[str, object]:
         "label": finding.label,
         "notes": [{"message": note.message, **_place(note.location)} for note in finding.notes],
         "help": finding.help,
+        "repair": repair_entry(finding),
         **({"table": finding.table._asdict()} if finding.table else {}),
     }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Callable, Sequence
 
 from tfdoctor.findings import Finding, Location, Note
 from tfdoctor.report.excerpt import ELLIPSIS, excerpt_of
@@ -14,18 +14,32 @@ _UNWRAPPED_EXCERPT_WIDTH = 120
 _INDENT = len("note: ")
 
 
-def lay_out(findings: Sequence[Finding], width: int | None = None) -> list[Line]:
-    """With no `width`, each message stays on one line, as logs and grep want it."""
+def lay_out(
+    findings: Sequence[Finding], width: int | None = None, spell: Callable[[str], str] = str
+) -> list[Line]:
+    """With no `width`, each message stays on one line, as logs and grep want it.
+
+    `spell` gives source as the stream will show it, so that underlines stay in place.
+    """
     lines: list[Line] = []
     for finding in findings:
         if lines:
             lines.append([])
-        lines += _Layout(finding, width).lines()
+        lines += _Layout(finding, width, spell).lines()
     return lines
 
 
+def repair_offer(finding: Finding) -> str:
+    if finding.repair is None:
+        return ""
+    if finding.repair.is_safe:
+        return "`--fix` repairs this"
+    return "`--fix --unsafe-fixes` repairs this, and may change what the program does"
+
+
 class _Layout:
-    def __init__(self, finding: Finding, width: int | None) -> None:
+    def __init__(self, finding: Finding, width: int | None, spell: Callable[[str], str]) -> None:
+        self.spell = spell
         self.finding = finding
         self.width = width
         self.excerpt_width = width or _UNWRAPPED_EXCERPT_WIDTH
@@ -44,7 +58,10 @@ class _Layout:
             lines += self._note(note)
         if finding.help:
             lead = [Piece("help", "help"), Piece(": ")]
-            lines += paragraph(lead, finding.help, self.width, _INDENT)
+            lines += paragraph(lead, finding.help, self.width, _INDENT, is_for_copying=True)
+        if finding.repair:
+            lead = [Piece("fix", "help"), Piece(":  ")]
+            lines += paragraph(lead, repair_offer(finding), self.width, _INDENT)
         return lines
 
     def _primary(self, location: Location) -> list[Line]:
@@ -60,7 +77,7 @@ class _Layout:
         lead = [Piece("note", "note"), Piece(": ")]
         location = note.location
         if location:
-            lead += [Piece(printable(str(location))), Piece(": ")]
+            lead += [Piece(printable(str(location)), "gutter"), Piece(": ")]
         lines = paragraph(lead, note.message, self.width, _INDENT)
         if location and _has_source(location) and location != self.finding.location:
             source, underline = self._excerpt(location, "-", "note")
@@ -70,7 +87,7 @@ class _Layout:
     def _excerpt(self, location: Location, mark: str, role: str, label: str = "") -> list[Line]:
         gutter = self._gutter("")
         room = self.excerpt_width - line_width([gutter])
-        excerpt = excerpt_of(location, room)
+        excerpt = excerpt_of(location, room, self.spell)
         source = [self._gutter(str(location.line)), Piece(excerpt.text)]
         tail = ELLIPSIS if excerpt.continues else ""
         marks = mark * max(1, min(excerpt.length, room - excerpt.offset - len(tail))) + tail

@@ -47,11 +47,10 @@ def bar(
     from tfdoctor.report.colored import ColorConsole
 
     console = ColorConsole(sys.stderr, has_color=terminal.wants_color(sys.stderr, color))
+    out_of = f"/{total:,}" if total else ""
     display = progress.Progress(
         progress.BarColumn(style="bright_black", complete_style="blue", pulse_style="blue"),
-        progress.TextColumn(
-            "{task.completed:,}" + (f" of {total:,}" if total else "") + f" {unit}"
-        ),
+        progress.TextColumn(f"{{task.completed:,}}{out_of} {unit}"),
         progress.TimeRemainingColumn(compact=True) if total else progress.TimeElapsedColumn(),
         console=console,
         transient=True,

@@ -3,23 +3,43 @@
 from __future__ import annotations
 
 import os
-from typing import Sequence, TextIO
+import re
+from typing import Iterable, Sequence, TextIO
 
-from tfdoctor.findings import Finding
+from tfdoctor.findings import ERROR, WARNING, Finding
 from tfdoctor.report.layout import lay_out
-from tfdoctor.report.prose import Line, unstyled
+from tfdoctor.report.prose import Line, Piece, paragraph, unstyled
+from tfdoctor.report.text import encodable
 
 _NARROWEST = 40  # below this, letting the terminal fold the lines reads better
+_REMARK_INDENT = 2
 
 
 def print_findings(findings: Sequence[Finding], stream: TextIO, color: str = "auto") -> None:
-    print_lines(lay_out(findings, width_of(stream)), stream, color)
+    lines = lay_out(findings, width_of(stream), lambda text: encodable(text, stream))
+    print_lines(lines, stream, color)
+
+
+def print_remarks(remarks: Iterable[str], stream: TextIO, color: str = "auto") -> None:
+    """What a command says beside its findings, such as a summary. An empty one is a blank line."""
+    width = width_of(stream)
+    lines: list[Line] = []
+    for remark in remarks:
+        # GitHub Actions reads stderr too, and a remark may quote a file's name or a log.
+        text = re.sub(r"^\s*:(?=:)|##(?=\[)", r"\g<0> ", remark)
+        level, _, rest = text.partition(": ")
+        if level in (ERROR, WARNING):
+            lines += paragraph([Piece(level, level), Piece(": ")], rest, width, _REMARK_INDENT)
+        else:
+            lines += paragraph([], text, width, 0)
+    print_lines(lines, stream, color)
 
 
 def print_lines(lines: list[Line], stream: TextIO, color: str) -> None:
     if not lines:
         return
-    if wants_color(stream, color):
+    lines = [[Piece(encodable(text, stream), role) for text, role in line] for line in lines]
+    if wants_color(stream, color) and any(piece.role for line in lines for piece in line):
         from tfdoctor.report import colored  # rich is slow to import
 
         colored.print_lines(lines, stream)
