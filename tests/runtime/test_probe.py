@@ -139,3 +139,15 @@ def test_progress_bar_only_on_a_terminal(lab):
     os.close(screen)
     os.close(terminal)
     assert b"10/10" in shown
+
+
+def test_a_closed_pipe_ends_quietly(lab):
+    closed = """
+    import os
+    reader, writer = os.pipe()
+    os.close(reader)
+    os.dup2(writer, 1)
+    """
+    outcome = probe(lab, closed + DATASET)
+    assert outcome.status == 1
+    assert "BrokenPipeError" not in outcome.stderr

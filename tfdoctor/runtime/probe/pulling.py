@@ -11,10 +11,11 @@ import tensorflow.compat.v1 as tf
 from tensorflow.python.util import deprecation
 
 from tfdoctor.findings import ERROR
+from tfdoctor.report import progress, terminal
 from tfdoctor.report.text import one_line
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.probe import BadRequest, building
-from tfdoctor.runtime.probe.tally import Tally, progress_bar
+from tfdoctor.runtime.probe.tally import Tally
 
 _STOP_GRACE_S = 2
 
@@ -40,11 +41,11 @@ def probe(function: Callable[[], Any], limit: int | None, device: str | None) ->
         try:
             is_exhausted = _pull(tensors, tally, limit, config, _caller_at(function))
         except KeyboardInterrupt:
-            print(*tally.lines(), "interrupted", sep="\n")
+            _print(*tally.lines(), "interrupted")
             raise
         except tf.errors.OpError as error:
             monitor.escaped(error)
-            print(*tally.lines(), _failure(error), sep="\n")
+            _print(*tally.lines(), _failure(error))
             return 1
     lines = list(tally.lines())
     if device and tally.batches:
@@ -57,8 +58,15 @@ def probe(function: Callable[[], Any], limit: int | None, device: str | None) ->
         lines.append("the input ended with OutOfRangeError, as finite input does")
     else:
         lines.append("the input had not ended; --all drains one pass")
-    print(*lines, sep="\n")
+    _print(*lines)
     return 0 if tally.batches else 1
+
+
+def _print(*lines: str) -> None:
+    try:
+        terminal.print_remarks(lines, sys.stdout)
+    except BrokenPipeError:  # under watch, it would be shown as the program's own crash
+        sys.exit(1)
 
 
 def _caller_at(function: Callable[[], Any]) -> Any:
@@ -78,7 +86,7 @@ def _pull(tensors: dict[str, Any], tally: Tally, limit: int | None, config: Any,
         with deprecation.silence():  # the warning would name this line, not the user's
             threads = tf.train.start_queue_runners(sess, coordinator)
         try:
-            with progress_bar(limit) as advance:
+            with progress.bar(limit, "batches") as advance:
                 while tally.batches != limit:
                     tally.add(call(sess.run, tensors))
                     advance()

@@ -1,18 +1,15 @@
-"""Counts and times batches, and shows the progress and the result."""
+"""Counts and times batches, and shows the result."""
 
 from __future__ import annotations
 
-import contextlib
 import sys
 import time
-from typing import Any, Callable, Iterator, Mapping
+from typing import Any, Iterator, Mapping
 
 import numpy as np
 
-from tfdoctor.report.text import printable
+from tfdoctor.report.text import display_width, encodable, printable
 from tfdoctor.runtime.notices import counted
-
-_REDRAW_S = 0.1
 
 
 class Tally:
@@ -37,12 +34,13 @@ class Tally:
     def lines(self) -> Iterator[str]:
         if not self.batches:
             return
-        names = {name: printable(name) for name in self._dtypes}
-        name_width = max(map(len, names.values()))
+        names = {name: encodable(printable(name), sys.stdout) for name in self._dtypes}
+        name_width = max(map(display_width, names.values()))
         dtype_width = max(map(len, self._dtypes.values()))
         for name, dtype in self._dtypes.items():
             shapes = " or ".join(map(_spell, self._sizes[name].values()))
-            yield f"{names[name]:{name_width}}  {dtype:{dtype_width}}  {shapes}"
+            gap = " " * (name_width - display_width(names[name]))
+            yield f"{names[name]}{gap}  {dtype:{dtype_width}}  {shapes}"
         first_s = self._first - self._began
         # The first batch waits for graph optimization and for buffers to fill.
         timed, lasted = self.batches - 1, self._last - self._first
@@ -51,42 +49,6 @@ class Tally:
             f"{counted(self.batches, 'batch', 'batches')}, {rate:,.1f} batches/s"
             f" (the first took {first_s:.2f} s)"
         )
-
-
-@contextlib.contextmanager
-def progress_bar(total: int | None) -> Iterator[Callable[[], None]]:
-    """Yields what to call after each batch."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    bar = progress.Progress(
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("batches"),
-        progress.TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        auto_refresh=False,  # to the watchdog, a drawing thread might yet fill a queue
-        redirect_stdout=False,
-        redirect_stderr=False,
-    )
-    task = bar.add_task("", total=total)
-    drawn = 0.0
-
-    def advance() -> None:
-        nonlocal drawn
-        bar.advance(task)
-        if time.monotonic() - drawn > _REDRAW_S:
-            drawn = time.monotonic()
-            bar.refresh()
-
-    with bar:
-        console.show_cursor()  # a hang ends the process, with no chance to bring it back
-        yield advance
 
 
 def _shape(value: Any) -> tuple[int, ...]:
