@@ -48,11 +48,11 @@ class Targeting:
             folder = parent
 
     def _find_pin(self, folder: str) -> Target:
-        pins = (pinned_target(_texts(paths)) for paths in self.requirement_files(folder))
+        pins = (pinned_target(requirement_texts(paths)) for paths in self.requirement_files(folder))
         return next(filter(None, pins), Target())
 
 
-def _texts(paths: list[str]) -> Iterator[tuple[str, str]]:
+def requirement_texts(paths: list[str]) -> Iterator[tuple[str, str]]:
     for path in paths:
         try:
             raw = read_bytes(path, _MAX_REQUIREMENTS_MB)

@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
+import enum
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
+
+
+class Remedy(enum.Enum):
+    """The way out that fits the code at hand."""
+
+    OPEN = "the path is local, so use the built-in `open`"
+    COPY = "copy the GFile into a `tempfile.TemporaryFile` and read that"
+    BUFFER = "write into an `io.BytesIO` and store its bytes through the GFile"
+    STREAM = "wrap the GFile in an object that can't seek, so the archive is written in one pass"
 
 
 def gfile_zip(
@@ -16,6 +26,7 @@ def gfile_zip(
     failed: bool = False,
     path: str | None = None,
     gfile: str = "tf.io.gfile",
+    remedy: Remedy | None = None,
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`consumer` is the call that takes the GFile, and `failed` says that a run saw it fail."""
@@ -25,7 +36,7 @@ def gfile_zip(
             "a GFile can't seek while it writes: this raises `PermissionDeniedError` or"
             " `NotFoundError`, or leaves a broken archive"
         )
-        remote = "write into an `io.BytesIO` and store its bytes through the GFile"
+        remote = Remedy.BUFFER.value
     else:
         risk = (
             "through a GFile, a file under 22 bytes or an empty archive raises"
@@ -34,6 +45,8 @@ def gfile_zip(
         )
         copy = "copy" if gfile.endswith("io.gfile") else "Copy"
         remote = f"`{gfile}.{copy}` it to a temporary file and read that"
+    remote = remedy.value if remedy else remote
+    either = f"use the built-in `open` for a local path; if the path may be remote, {remote}"
     opened = [Note("the GFile is opened here", opened_at)] if opened_at else []
     return Finding(
         "gfile-zip",
@@ -42,7 +55,7 @@ def gfile_zip(
         used_at,
         "this needs a real file",
         (*opened, *evidence, Note(risk)),
-        f"use the built-in `open` for a local path; if the path may be remote, {remote}",
+        remote if remedy is Remedy.OPEN else either,
     )
 
 

@@ -43,6 +43,7 @@ class Imports(NamedTuple):
     is_compat: bool = False  # the alias is `tensorflow.compat.v1`
     location: Location | None = None
     can_switch: bool = True  # importing `compat.v1` in its place would break nothing
+    is_switched: bool = False  # and that is known to be the better route
 
     @property
     def v1(self) -> str:
@@ -59,9 +60,13 @@ def removed_api(
     imports: Imports,
     *,
     needs_graph_mode: bool = False,
+    is_entry: bool = True,
     evidence: Sequence[Note] = (),
 ) -> Finding:
-    """The uses have one cause. `needs_graph_mode` says that eager execution is yet to go off."""
+    """The uses have one cause. `needs_graph_mode` says that eager execution is yet to go off.
+
+    Without `is_entry`, turning it off falls to another file of the program.
+    """
     first = uses[0]
     by_name: dict[str, list[Use]] = {}
     for use in uses:
@@ -74,6 +79,9 @@ def removed_api(
     notes = list(evidence)
     if needs_graph_mode and first.missing.cause is Cause.MOVED:
         notes.append(Note("this is graph code, and TensorFlow 2 starts with eager execution on"))
+    route = _route([each[0] for each in by_name.values()], imports, needs_graph_mode and is_entry)
+    if needs_graph_mode and not is_entry and first.missing.cause is Cause.MOVED:
+        route += "; the program must call `disable_v2_behavior()` once, before it builds anything"
     others = len(by_name) - 1
     likewise = f"; the same goes for {others} more name{'s' * (others > 1)}"
     return Finding(
@@ -83,7 +91,7 @@ def removed_api(
         first.location,
         f"the first of {len(uses)} uses in this file" if len(uses) > 1 else "",
         tuple(notes),
-        _route([each[0] for each in by_name.values()], imports, needs_graph_mode),
+        route,
         Table(columns, tuple(row[: len(columns)] for row in rows)) if len(uses) > 1 else None,
     )
 
@@ -150,6 +158,8 @@ def _through_compat(uses: Sequence[Use], imports: Imports, needs_graph_mode: boo
     )
     if needs_graph_mode and imports.can_switch:
         return f"{switch}, and call `{imports.alias}.disable_v2_behavior()` after it"
+    if imports.is_switched:
+        return switch
     rename = f"write `{imports.spell(first.missing.rename)}`"
     if len(uses) > 1:
         rename += ", and likewise for the others"
@@ -180,6 +190,7 @@ def eager_mode_conflict(
     v1: str,
     *,
     imported_at: Location | None = None,
+    call_after: Location | None = None,
     enabled_at: Location | None = None,
     disabled_at: Location | None = None,
     starts_eager: bool = True,
@@ -191,7 +202,8 @@ def eager_mode_conflict(
     `needs_eager` says that the rest of the program would break in graph mode.
     """
     cause = Note("TensorFlow 2 starts with eager execution on", imported_at)
-    where = f"the import{near(imported_at, used_at)}" if imported_at else "importing TensorFlow"
+    after = call_after or imported_at
+    where = f"the import{near(after, used_at)}" if after else "importing TensorFlow"
     repair = f"call `{v1}.disable_v2_behavior()` right after {where}"
     if enabled_at or not starts_eager:
         cause = Note("`enable_eager_execution` turns eager execution on", enabled_at)

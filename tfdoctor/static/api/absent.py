@@ -27,6 +27,13 @@ class Occurrence(NamedTuple):
         return self.reference.names[-1] if self.reference.is_import else text(self.node)
 
 
+def _is_glorot(missing: Missing, node: Node) -> bool:
+    """Unless it is asked for a normal distribution, Xavier's needs no other package."""
+    if not missing.name.startswith("contrib.layers.xavier_initializer") or not node.parent:
+        return False
+    return bool(re.fullmatch(r"\(((seed|dtype) *= *[\w.]+,? *)*\)", text(node.parent.children[-1])))
+
+
 class AbsentNames:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
@@ -79,6 +86,8 @@ class AbsentNames:
             )
             if reference.is_import and missing.rename:
                 missing = missing._replace(rename=missing.rename + name[len(missing.name) :])
+            if _is_glorot(missing, node):
+                missing = missing._replace(rename=f"{V1}.glorot_uniform_initializer")
             if not is_optional:
                 found.append(Occurrence(missing, node, reference))
         return found

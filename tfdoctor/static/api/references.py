@@ -146,7 +146,7 @@ class References:
                 if code[after : after + 1] == b"."
                 else _identifier(self._source, offset, alias)
             )
-            if node and node.parent and _is_bound(node, node.parent):
+            if node and node.parent and is_bound(node, node.parent):
                 value = node.parent.child_by_field_name("right")
                 is_assigned = node.parent.type == "assignment"
                 if not (is_assigned and value and value.type == "none"):  # a failed import
@@ -169,6 +169,6 @@ class References:
         return "" if is_rebound and "compat.v1" not in rest else meanings.pop() + dot + rest
 
 
-def _is_bound(name: Node, parent: Node) -> bool:
+def is_bound(name: Node, parent: Node) -> bool:
     field = _BINDING_FIELDS.get(parent.type)
     return parent.child_by_field_name(field) == name if field else parent.type in _BINDERS

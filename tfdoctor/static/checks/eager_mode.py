@@ -25,7 +25,6 @@ from tfdoctor.static.tensorflow.sessions import Ran, Session, fetched_values
 from tfdoctor.static.verdicts import by_default
 from tfdoctor.versions.names import (
     TURNS_EAGER_OFF,
-    is_eager_code,
     is_graph_code,
     missing_from,
     turns_eager_off,
@@ -136,6 +135,7 @@ class EagerMode(Check):
         if self._is_guarded(site):
             return
         from tfdoctor.static.api.references import References
+        from tfdoctor.static.repairs import graph_mode
 
         subject = self.subject
         v1 = tensorflow_name(subject.source)
@@ -145,16 +145,26 @@ class EagerMode(Check):
         if is_gradient and not self.m.tracked:
             yield eager_gradients(site.location, what, v1)
             return
+        imported_at = call_after = subject.source.locate(root.node) if root else None
+        needs_eager, repair = graph_mode.relies_on_eager(subject), None
+        if self._enabled_at:
+            repair = graph_mode.instead_of_enabling(subject, self._enabled_at)
+        elif not needs_eager and (spot := graph_mode.spot_for_program(subject)):
+            repair = graph_mode.turn_off(spot, self._disabled_at)
+            v1, call_after = spot.v1, spot.subject.source.locate(spot.statement)
+        if repair and not self.m.tracked:  # with no session, the rest may be meant to run eagerly
+            repair = None
         yield eager_mode_conflict(
             site.location,
             what,
             v1,
-            imported_at=subject.source.locate(root.node) if root else None,
+            imported_at=imported_at,
+            call_after=call_after,
             enabled_at=self._enabled_at.location if self._enabled_at else None,
             disabled_at=self._disabled_at.location if self._disabled_at else None,
-            needs_eager=not self.m.tracked and is_eager_code(subject.source.code.decode()),
+            needs_eager=needs_eager,
             evidence=[*reached_from(self.m, site), *subject.pin_notes()],
-        )
+        )._replace(repair=repair)
 
     def _is_a_program(self) -> bool:
         """A module may be imported by a program that has turned eager execution off."""

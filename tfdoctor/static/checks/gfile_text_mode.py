@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
+from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.files import gfile_text_mode
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Call, Called, Site, leaves
@@ -45,6 +47,8 @@ class GFileTextMode(Check):
 
     def listen(self) -> None:
         self._decoded: set[Value] = set()  # tensors that an image decoder takes
+        self._read_from: list[GFile] = []
+        self._needed_as_bytes: dict[GFile, Site] = {}
         self.m.listen(Called, self._called)
         self.m.listen(Read, self._read)
         self.m.listen(Ran, self._ran)
@@ -63,6 +67,7 @@ class GFileTextMode(Check):
             self._consumed(value, call.site)
 
     def _read(self, event: Read) -> None:
+        self._read_from.append(event.file)
         endings = event.file.path_endings(self.m)
         if endings and all(ending.lower().endswith(_BINARY_ENDINGS) for ending in endings):
             self._consumed(event.file, event.site)
@@ -84,4 +89,15 @@ class GFileTextMode(Check):
                 and file.mode == "r"
                 and not file.site.frame.source.is_python2
             ):
-                self.findings.append(gfile_text_mode(file.site.location, site.location))
+                self._needed_as_bytes.setdefault(file, site)
+
+    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
+        needed = self._needed_as_bytes
+        for opening in dict.fromkeys(file.site.node for file in needed):
+            from tfdoctor.static.repairs.gfile_modes import binary_mode
+
+            files = [file for file in (*needed, *self._read_from) if file.site.node == opening]
+            finding = gfile_text_mode(files[0].site.location, needed[files[0]].location)
+            is_only_binary = all(file in needed for file in files)
+            repair = binary_mode(self.subject, files) if is_only_binary else None
+            yield finding._replace(repair=repair)

@@ -6,7 +6,7 @@ from tfdoctor.findings.advice.files import gfile_zip
 from tfdoctor.source.lowering import text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Call, Called
-from tfdoctor.static.engine.values import Const, text_of
+from tfdoctor.static.engine.values import Const, Value, text_of
 from tfdoctor.static.places import reached_from
 from tfdoctor.static.tensorflow.gfiles import ArchiveUsed, GFile
 
@@ -57,10 +57,16 @@ class GFileZip(Check):
                 self._report(event.load, file, False)
 
     def _gfiles(self, call: Call) -> list[GFile]:
-        options = self.m.options(call.get(0, "file", "filename"))
-        return [value for _, value in options if isinstance(value, GFile)]
+        return [value for value in self._given(call) if isinstance(value, GFile)]
+
+    def _given(self, call: Call) -> list[Value]:
+        return [value for _, value in self.m.options(call.get(0, "file", "filename"))]
 
     def _report(self, call: Call, file: GFile, writes: bool) -> None:
+        from tfdoctor.static.repairs import archives
+
+        is_only_gfile = len(self._gfiles(call)) == len(self._given(call))
+        plan = archives.plan(call.site, file, writes=writes, is_only_gfile=is_only_gfile)
         callee = call.site.node.child_by_field_name("function") or call.site.node
         self.findings.append(
             gfile_zip(
@@ -70,6 +76,7 @@ class GFileZip(Check):
                 writing=writes,
                 path=text_of(file.path),
                 gfile=file.module,
+                remedy=plan.remedy if plan else None,
                 evidence=reached_from(self.m, call.site),
-            )
+            )._replace(repair=plan.repair if plan else None)
         )

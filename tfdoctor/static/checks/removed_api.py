@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.versions import Cause, Use, removed_api
 from tfdoctor.static.checks import FileCheck
-from tfdoctor.versions.names import is_graph_code, missing_from, turns_eager_off
+from tfdoctor.versions.names import missing_from
 
 
 class RemovedApi(FileCheck):
@@ -17,19 +17,21 @@ class RemovedApi(FileCheck):
 
     def confirm(self) -> Iterator[Finding]:
         from tfdoctor.static.api.absent import AbsentNames
+        from tfdoctor.static.repairs.porting import Port
 
         subject = self.subject
         absent = AbsentNames(subject)
-        needs_graph_mode = (
-            any(is_graph_code(each.missing.name) for each in absent.occurrences)
-            and not absent.is_eager_code
-            and not turns_eager_off(subject.source.code.decode())
-        )
+        port = Port(subject, absent)
         for cause in Cause:
             if found := [each for each in absent.occurrences if each.missing.cause is cause]:
+                imports = absent.imports(found[0].reference.binding)
+                repair = port.repair_for(cause)
+                if repair:
+                    imports = imports._replace(can_switch=port.switches, is_switched=port.switches)
                 yield removed_api(
                     [Use(o.missing, o.written, subject.source.locate(o.node)) for o in found],
-                    absent.imports(found[0].reference.binding),
-                    needs_graph_mode=needs_graph_mode,
+                    imports,
+                    needs_graph_mode=port.needs_graph_mode,
+                    is_entry=not repair or port.calls_here,
                     evidence=subject.pin_notes(),
-                )
+                )._replace(repair=repair)

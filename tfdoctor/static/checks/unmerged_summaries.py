@@ -35,12 +35,19 @@ class UnmergedSummaries(FileCheck):
             if b"summary" not in source.code or source.problems:
                 continue
             references, guards = References(source, subject.about(source).spelled), Guards(source)
-            for each in references.to(lambda name: re.fullmatch(_NEW_SUMMARY, name)):
-                node = each.nodes[-1]
-                has_step = node.parent is not None and re.search(r"\bstep *=", text(node.parent))
-                if not each.is_import and not has_step and not guards.cover(node):
-                    v1 = tensorflow_name(source)
-                    if v1 == each.binding.alias:
-                        v1 += ".compat.v1"
-                    yield unmerged_summaries(source.locate(node), merged_at, text(node), v1)
-                    break
+            uses = [
+                each
+                for each in references.to(lambda name: re.fullmatch(_NEW_SUMMARY, name))
+                if not each.is_import
+                and not re.search(r"\bstep *=", text(each.nodes[-1].parent or each.nodes[-1]))
+                and not guards.cover(each.nodes[-1])
+            ]
+            if uses:
+                from tfdoctor.static.repairs.renames import old_summaries
+
+                node, v1 = uses[0].nodes[-1], tensorflow_name(source)
+                if v1 == uses[0].binding.alias:
+                    v1 += ".compat.v1"
+                finding = unmerged_summaries(source.locate(node), merged_at, text(node), v1)
+                has_root = references.root_import() is not None
+                yield finding._replace(repair=old_summaries(source, uses, v1) if has_root else None)

@@ -31,6 +31,11 @@ class GFile(Unknown):
     def path_endings(self, m: Machine) -> list[str]:
         return [text_of(path) or getattr(path, "ending", "") for _, path in m.options(self.path)]
 
+    def test(self, m: Machine, question: object) -> Guard:
+        if question in (("hasattr", "read"), ("hasattr", "write")):
+            return TRUE
+        return super().test(m, question)
+
     def enter(self, m: Machine, body: Block) -> None:
         body(self)
 
