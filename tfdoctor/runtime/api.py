@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from tfdoctor.findings import Finding
 from tfdoctor.runtime import hooks, stack, user_code
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
+from tfdoctor.runtime.history import episode, tick
 from tfdoctor.runtime.hooks import sessions
 from tfdoctor.runtime.monitor import monitor
 
@@ -92,7 +92,7 @@ class Report:
         if error is not None:
             monitor.escaped(error)
         found = monitor.standing(self._since or 0)
-        if monitor.end_program is None:
+        if monitor.end_program is None and not monitor.has_reporter:
             monitor.announce(found, shown=error)
         return [each.finding for each in found]
 
@@ -116,9 +116,9 @@ def prepare() -> None:
 
 @guarded
 def _report_at_exit() -> None:
-    if monitor.end_program is not None or os.getpid() != monitor.pid:
+    if monitor.end_program is not None or monitor.has_reporter or os.getpid() != monitor.pid:
         return
     uncaught = getattr(sys, "last_value", None)
     if uncaught is not None:
         monitor.escaped(uncaught)
-    monitor.announce(monitor.standing(), shown=uncaught)
+    monitor.announce(monitor.standing(episode.start), shown=uncaught)

@@ -14,12 +14,22 @@ from tfdoctor.runtime.stack import Stack
 tick = itertools.count(1).__next__
 
 
+class _Episode:
+    """The notebook cell or the test that is running. A script is a single one."""
+
+    start = 0
+
+
+episode = _Episode()
+
+
 class Run(NamedTuple):
     tick: int
     roots: tuple[Op, ...]
     stack: Stack
     graph_version: int  # ops whose `_id` is at most this existed then
     by_runner: bool
+    episode: int = 0  # when its cell or test began
 
 
 class History:

@@ -20,6 +20,8 @@ _COLLECTORS = {
     ("process.py", "wait_result_broken_or_wakeup"): "self",
 }
 _POOL_AT_REST = {("thread.py", "_worker"), ("pool.py", "worker"), ("pool.py", "_handle_tasks")}
+# Their threads serve a kernel or a test runner, and never the program in it.
+_HOSTS = {"IPython", "ipykernel", "debugpy", "execnet", "pytest_timeout"}
 
 
 def thread_frames() -> dict[int, FrameType]:
@@ -41,6 +43,8 @@ def may_act(thread: int, frame: FrameType) -> bool:
     """For a thread outside any run: False only if it waits for others to act first."""
     if thread == threading.main_thread().ident and _expects_signal():
         return True
+    if serves_host(thread, frame):
+        return False
     calls = places(frame)
     coordinator = joined_coordinator(frame)
     if coordinator is not None:  # after a stop, it gives up when its grace period ends
@@ -65,6 +69,28 @@ def joined_coordinator(frame: FrameType) -> Any:
     return None
 
 
+def awaited_coordinator(frame: FrameType) -> Any:
+    """The one that the thread joins, or waits to see stopped."""
+    for each, place in zip(stack.frames(frame), places(frame)):
+        if place in (("coordinator.py", "join"), ("coordinator.py", "wait_for_stop")):
+            return each.f_locals["self"]
+    return None
+
+
+def serves_host(thread: int, frame: FrameType) -> bool:
+    if thread == threading.main_thread().ident:
+        return False
+    modules = (each.f_globals.get("__name__") or "" for each in stack.frames(frame))
+    packages = {name.partition(".")[0] for name in modules}
+    return not _HOSTS.isdisjoint(packages) and not _runs_own_code(frame)
+
+
+def polls_for_others(thread: int, frame: FrameType) -> bool:
+    """Whether it waits outside the process, on behalf of a pool or of the host."""
+    is_on_lock = places(frame)[0][0] == "threading.py"
+    return polls_for_pool(frame) or (serves_host(thread, frame) and not is_on_lock)
+
+
 def is_joining(frame: FrameType) -> bool:
     """Whether it waits for other threads to end, with no time limit."""
     calls = places(frame)
@@ -86,10 +112,11 @@ def waits_outside(excused: int) -> bool | None:
     A read from a slow disk, a pipe or a network shows here. None where the kernel doesn't tell.
     """
     channels = []
-    for path in glob.glob("/proc/self/task/*/wchan"):
+    for task in glob.glob("/proc/self/task/*"):
         try:
-            with open(path) as file:
-                channels.append(file.read())
+            with open(f"{task}/comm", "rb") as name, open(f"{task}/wchan") as channel:
+                if not name.read().startswith(b"ZMQbg"):  # a Jupyter kernel's transport
+                    channels.append(channel.read())
         except OSError:  # the thread has just ended
             return True
     on_locks = sum("futex" in channel for channel in channels)
@@ -118,4 +145,4 @@ def _will_call_back(ident: int) -> bool:
 
 
 def _runs_own_code(frame: FrameType) -> bool:
-    return any(stack._owner(site.path) == stack._USER for site in stack.of_frame(frame))
+    return any(stack.is_users(site.path) for site in stack.of_frame(frame))

@@ -13,7 +13,6 @@ from typing import Callable, NoReturn, Sequence
 from tfdoctor.findings import ERROR, Finding
 from tfdoctor.runtime import hooks, launch
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.interrupts import Interrupts
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.watchdog import watchdog
 
@@ -30,7 +29,7 @@ class WatchedProgram:
     def run(self, target: str, arguments: Sequence[str], *, is_module: bool) -> int:
         monitor.open_block()
         monitor.end_program = lambda: self._end(1, flush=True)
-        watchdog.interrupts = guarded(Interrupts)()
+        watchdog.hear_interrupts()
         watchdog.end_interrupted = lambda: self._end(128 + signal.SIGINT, flush=True)
         hooks.install_with_tensorflow()
         # Programs with stuck threads like to leave this way, which skips all that follows.

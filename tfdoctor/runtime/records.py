@@ -37,6 +37,7 @@ class Failure:
         self.in_main_thread = threading.get_ident() == threading.main_thread().ident
         self.escaped = False  # it ended the program or a watched block, or reached a coordinator
         self.has_advice = False
+        self.joined_at: Stack = ()  # where a coordinator raised it again
         vars(error)[_MARK] = self
 
     @staticmethod
@@ -64,6 +65,11 @@ class Failure:
         """Whether it vanished by accident: in a catch-all clause, or with the thread it ended."""
         handler = user_code.handler_for(self.stack, self.classes)
         return handler is Handler.CATCH_ALL or (handler is Handler.NONE and not self.in_main_thread)
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether a test asserts that it is raised."""
+        return user_code.expects_error(self.joined_at or self.stack)
 
     def note(self, lead: str) -> Note:
         quote = self.reading.quote if self.reading else self.message.strip().partition("\n")[0]

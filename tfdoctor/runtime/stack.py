@@ -15,6 +15,9 @@ _LAUNCHER = os.path.join(_PACKAGE, "runtime", "program.py")
 _PYTHON = (os.path.dirname(os.__file__) + os.sep, sysconfig.get_path("scripts") + os.sep)
 _INSTALLED = {"site-packages", "dist-packages"}
 _FRAMEWORKS = {"tensorflow", "tensorflow_core", "tensorflow_estimator", "keras", "numpy", "absl"}
+_FRAMEWORKS |= {"IPython", "ipykernel", "_pytest", "pluggy"}
+# Python's, NumPy's, and the one line of a `%time` or `%timeit`.
+_GENERATED = ("<frozen ", "<__array_function__", "<timed eval>", "<timed exec>", "<magic-timeit>")
 
 _USER, _LIBRARY, _FRAMEWORK = range(3)
 
@@ -32,17 +35,17 @@ def current() -> Stack:
 
 
 def of_frame(frame: FrameType) -> Stack:
-    return _users((outer.f_code.co_filename, outer.f_lineno) for outer in frames(frame))
+    return of_places((outer.f_code.co_filename, outer.f_lineno) for outer in frames(frame))
 
 
 def of_entries(entries: Iterable[tuple[FrameType, int]]) -> Stack:
     """Of frames and their lines, innermost first."""
-    return _users((frame.f_code.co_filename, line) for frame, line in entries)
+    return of_places((frame.f_code.co_filename, line) for frame, line in entries)
 
 
 def of_op(op: Any) -> Stack:
     """Where an op was built. Empty for an imported op on TensorFlow 2."""
-    return _users((frame[0], frame[1]) for frame in reversed(list(op.traceback or ())))
+    return of_places((frame[0], frame[1]) for frame in reversed(list(op.traceback or ())))
 
 
 def frames(frame: FrameType | None) -> Iterator[FrameType]:
@@ -55,7 +58,13 @@ def is_ours(path: str) -> bool:
     return path.startswith(_PACKAGE)
 
 
-def _users(places: Iterable[tuple[str, int]]) -> Stack:
+def is_users(path: str) -> bool:
+    """Whether the file is the user's own, and not installed."""
+    return _owner(path) == _USER
+
+
+def of_places(places: Iterable[tuple[str, int]]) -> Stack:
+    """Of files and their lines, innermost first."""
     found: dict[int, list[Site]] = {_USER: [], _LIBRARY: []}
     for path, line in places:
         if path == _LAUNCHER:
@@ -69,7 +78,7 @@ def _users(places: Iterable[tuple[str, int]]) -> Stack:
 
 @functools.lru_cache(maxsize=4096)
 def _owner(path: str) -> int:
-    if is_ours(path) or path.startswith(("<frozen ", "<__array_function__")):
+    if is_ours(path) or path.startswith(_GENERATED):
         return _FRAMEWORK
     parts = path.split(os.sep)
     for folder, package in zip(parts, parts[1:]):

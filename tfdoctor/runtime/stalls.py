@@ -266,7 +266,7 @@ class Scene:
         )
 
     def _may_wait_outside(self) -> bool:
-        pollers = sum(map(hope.polls_for_pool, self._frames.values()))
+        pollers = sum(hope.polls_for_others(*each) for each in self._frames.items())
         return hope.waits_outside(pollers) is not False and any(
             _reach(each.record, each.call).may_wait_outside for each in self._lasting.values()
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import traceback
 
-from tfdoctor.runtime.stack import Stack, _users, of_entries
+from tfdoctor.runtime.stack import Stack, of_entries, of_places
 
 
 def of_error(error: BaseException) -> Stack:
@@ -15,4 +15,4 @@ def of_error(error: BaseException) -> Stack:
 def of_text(text: str) -> Stack:
     """The error of a `py_func` or a generator carries its traceback in its message."""
     places = re.findall(r'File "(.+)", line (\d+)', text)
-    return _users((path, int(line)) for path, line in reversed(places))
+    return of_places((path, int(line)) for path, line in reversed(places))

@@ -7,12 +7,14 @@ import enum
 import functools
 import linecache
 import os
+import re
 import sys
 import warnings
 from typing import Collection, Iterator
 
 from tfdoctor.findings import Location
 from tfdoctor.findings.advice import Spelling
+from tfdoctor.runtime import cells
 from tfdoctor.runtime.stack import START_FOLDER, Site, Stack
 
 RUNS = ("run", "eval", "partial_run", "restore")
@@ -23,6 +25,7 @@ _LOOPS = (ast.For, ast.While)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _CATCH_ALL = {"BaseException", "Exception", "OpError"}
 _REPORTS = {"print", "print_exc", "exception", "error", "warning", "info", "request_stop"}
+_EXPECTS_ERROR = re.compile(r"(assert_?)?raises", re.IGNORECASE)
 
 
 class Handler(enum.Enum):
@@ -40,12 +43,18 @@ def locate(stack: Stack, callees: Collection[str] = ()) -> Location | None:
     site = stack[0]
     call = call_at(site, callees)
     line = call.lineno if call else site.line
-    text = "".join(_lines(site.path)[line - 1 : line]).rstrip("\r\n")
+    path, text = _shown(site.path), _line(site.path, line)
+    cell = cells.at(site.path)
+    if cell is not None:
+        path, line, compiled = cell.name, line + cell.skipped, text
+        text = _line(path, line)
+        if text != compiled:  # a magic, which IPython rewrote
+            call = None
     if call is None:
-        return Location(_shown(site.path), line, source_line=text)
+        return Location(path, line, source_line=text)
     start = len(text.encode()[: call.col_offset].decode(errors="ignore"))  # ast counts bytes
     end = _end_of(call, text, start)
-    return Location(_shown(site.path), line, start + 1, line, end + 1, source_line=text)
+    return Location(path, line, start + 1, line, end + 1, source_line=text)
 
 
 def spell(stack: Stack) -> Spelling:
@@ -94,6 +103,19 @@ def is_called_in_loop(stack: Stack) -> bool:
 def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     """`classes` names the error's class and its bases."""
     return _catch(stack, tuple(classes))[0]
+
+
+def expects_error(stack: Stack) -> bool:
+    """Whether the line runs under `pytest.raises`, `assertRaises` or one of their kin."""
+    for site in stack:
+        for node in enclosing(site):
+            if isinstance(node, FUNCTIONS):
+                break
+            calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
+            for call in calls or [node]:
+                if isinstance(call, ast.Call) and _EXPECTS_ERROR.match(last_name(call.func)):
+                    return True
+    return False
 
 
 def abandons_loop(stack: Stack, classes: Collection[str]) -> bool:
@@ -158,6 +180,10 @@ def passes_new_session(stack: Stack) -> bool:
 
 def _lines(path: str) -> list[str]:
     return linecache.getlines(os.path.join(START_FOLDER, path)) or linecache.getlines(path)
+
+
+def _line(path: str, number: int) -> str:
+    return "".join(_lines(path)[number - 1 : number]).rstrip("\r\n")
 
 
 def _shown(path: str) -> str:
@@ -291,7 +317,8 @@ def session_opened_before(site: Site) -> str | None:
 def _imports(path: str) -> Iterator[tuple[str, str]]:
     """Each name for TensorFlow in a file, with the module that it stands for."""
     roots = ("tensorflow", "tensorflow.compat.v1", "tensorflow.compat.v2")
-    for node in ast.walk(tree_of(path)):
+    sources = (each for each in cells.sharing_names_with(path) if _names_tensorflow(each))
+    for node in (node for each in sources for node in ast.walk(tree_of(each))):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 if alias.name in roots:
@@ -302,6 +329,10 @@ def _imports(path: str) -> Iterator[tuple[str, str]]:
                     yield alias.asname or alias.name, f"{node.module}.{alias.name}"
         elif isinstance(node, ast.Assign) and (dotted(node.value) or "").endswith(".compat.v1"):
             yield dotted(node.targets[0]) or "tf", "tensorflow.compat.v1"
+
+
+def _names_tensorflow(path: str) -> bool:
+    return any("tensorflow" in line or "compat" in line for line in _lines(path))
 
 
 def _tf_alias(path: str) -> str:

@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import time
-from typing import TYPE_CHECKING, Callable, Hashable, NoReturn
+from typing import TYPE_CHECKING, Callable, Hashable, NoReturn, Sequence, TextIO
 
 from tfdoctor.runtime import diagnoses, hope, stalls, user_code, workers
 from tfdoctor.runtime.diagnoses import Diagnosis
@@ -16,6 +16,7 @@ from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import Blocked
 from tfdoctor.runtime.stalls import Join, Lasting, Scene, Stall, Wait
+from tfdoctor.runtime.unblocking import unblock
 
 if TYPE_CHECKING:
     from tfdoctor.findings import Finding
@@ -31,9 +32,11 @@ _IDLE_SHARE = 0.03  # of one core
 
 class _Watchdog:
     def __init__(self) -> None:
-        # Both are set by `tfdoctor run`.
-        self.interrupts: Interrupts | None = None
-        self.end_interrupted: Callable[[], NoReturn] | None = None
+        self._interrupts: Interrupts | None = None
+        self.end_interrupted: Callable[[], NoReturn] | None = None  # set by `tfdoctor run`
+        # Reports a certain hang in the monitor's place, and says whether it freed the wait.
+        self.on_hang: Callable[[Sequence[Diagnosis]], bool] | None = None
+        self.stream: TextIO | None = None  # in place of `sys.stderr`
         self._is_started = False
         self._calls: dict[int, Lasting] = {}  # by thread
         self._joining = 0  # samples for which the main thread has been in a join
@@ -50,6 +53,24 @@ class _Watchdog:
             # Not a `threading.Thread`: programs count and join all of those.
             _thread.start_new_thread(self._loop, ())
 
+    @guarded
+    def hear_interrupts(self) -> None:
+        """A Ctrl-C in a certain hang then frees the wait, if `on_hang` didn't."""
+        from tfdoctor.runtime.interrupts import Interrupts
+
+        self._interrupts = self._interrupts or Interrupts()
+        self._interrupts.listen()
+
+    @property
+    def frees_on_interrupt(self) -> bool:
+        """Whether the main thread is in a call, where Ctrl-C would otherwise do nothing."""
+        is_heard = self._interrupts is not None and self._interrupts.is_listening
+        return is_heard and threading.main_thread().ident in self._calls
+
+    def ignore_interrupts(self) -> None:
+        if self._interrupts is not None:
+            self._interrupts.stop()
+
     def notify(self, finding: Finding) -> None:
         """Says once what the program is waiting for. That is no finding, since it may recover."""
         from tfdoctor.report.terminal import print_findings
@@ -58,7 +79,11 @@ class _Watchdog:
         if key not in self._told:
             self._told.add(key)
             _say("still waiting; this is no finding if the program goes on")
-            print_findings([finding], sys.stderr)
+            print_findings([finding], self.stream or sys.stderr)
+
+    def forget_waits(self) -> None:
+        """So that a wait at the same line is described again."""
+        self._told.clear()
 
     def _loop(self) -> None:
         while True:
@@ -67,7 +92,7 @@ class _Watchdog:
 
     @guarded
     def _sample(self) -> None:
-        presses = self.interrupts.count() if self.interrupts else 0
+        presses = self._interrupts.count() if self._interrupts else 0
         cpu_s = time.process_time() - time.thread_time()
         is_idle = cpu_s - self._cpu_s < _IDLE_SHARE * _INTERVAL_S
         self._cpu_s = cpu_s
@@ -96,7 +121,10 @@ class _Watchdog:
                 self._hopeless_looks, self._is_concluded = 0, False
                 return
         is_due = age <= _EAGER_LOOKS or age % _LATER_LOOKS == 0 or self._hopeless_looks
-        if self._presses or (is_due and not self._is_concluded):
+        if self._presses and self._is_concluded and self.on_hang is not None:
+            self._presses = 0
+            unblock()
+        elif self._presses or (is_due and not self._is_concluded):
             self._look(Scene(lasting, is_idle=is_idle), age * _INTERVAL_S, is_idle)
 
     def _age_calls(self) -> None:
@@ -117,7 +145,7 @@ class _Watchdog:
         self._hopeless_looks = self._hopeless_looks + 1 if is_hopeless else 0
         if self._hopeless_looks >= _CONFIRMATIONS:
             self._conclude(stall, join)
-        elif self._presses:
+        elif self._presses and self.end_interrupted is not None:
             self._interrupt(scene, stall, is_idle)
         elif not is_hopeless and seconds >= monitor.stall_timeout_s:
             # A join in a busy process is most often a wait for the training thread.
@@ -131,7 +159,10 @@ class _Watchdog:
         monitor.settle(stalls.Verdict(causes))
         if monitor.end_program is not None:
             monitor.end_program()
-        monitor.announce(causes)
+        if self.on_hang is not None:
+            self._is_concluded = not self.on_hang(causes)
+        else:
+            monitor.announce(causes)
         if monitor.ends_hangs:
             guarded(sys.stdout.flush)()
             os._exit(1)
@@ -213,7 +244,7 @@ def _handles_interrupt(wait: Wait) -> bool:
 def _say(text: str) -> None:
     from tfdoctor.report.text import printable
 
-    print(f"\ntfdoctor: {printable(text)}", file=sys.stderr, flush=True)
+    print(f"\ntfdoctor: {printable(text)}", file=watchdog.stream or sys.stderr, flush=True)
 
 
 watchdog = _Watchdog()

@@ -53,6 +53,14 @@ def retire(worker: Worker) -> None:
     (_failed if worker.failure else _ended).append(worker)
 
 
+def forget_idle() -> None:
+    """Those that ended without running anything are suspects for any later session's hang."""
+    for kept in (_ended, _failed):
+        for worker in kept.copy():
+            if not worker.ran:
+                kept.remove(worker)
+
+
 def ended() -> list[Worker]:
     """Those that failed come first."""
     return [*_failed.copy(), *reversed(_ended.copy())]

@@ -25,10 +25,17 @@ class Diagnosis(NamedTuple):
     tick: int  # when the cause happened
     explains: tuple[Failure, ...] = ()  # these get its advice, and no finding of their own
     only_if_escapes: Failure | None = None  # the program may yet catch this one on purpose
+    is_provisional: bool = False  # what its open session runs next may still put it right
+    is_last_resort: bool = False  # any other explanation of its errors is better
 
     @property
     def stands(self) -> bool:
         return self.only_if_escapes is None or self.only_if_escapes.escaped
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Of two that explain the same errors, the lower is their cause."""
+        return self.is_last_resort, self.tick
 
     @property
     def cause(self) -> Hashable:
@@ -69,12 +76,18 @@ def examine(subject: object) -> list[Diagnosis]:
     ]
 
 
-def fold(diagnoses: Iterable[Diagnosis]) -> list[Diagnosis]:
-    """One for each cause, earliest first, without those whose errors an earlier one explains."""
+def fold(
+    diagnoses: Iterable[Diagnosis], is_told: Callable[[Diagnosis], bool] = lambda _: False
+) -> list[Diagnosis]:
+    """One for each cause, earliest first, without those whose errors an earlier one explains.
+
+    One that `is_told` is left out, but still explains its errors.
+    """
     kept: dict[Hashable, Diagnosis] = {}
     explained: set[Failure] = set()
-    for diagnosis in sorted(diagnoses, key=lambda each: each.tick):
+    for diagnosis in sorted(diagnoses, key=lambda each: each.rank):
         if not diagnosis.explains or not explained.issuperset(diagnosis.explains):
-            kept.setdefault(diagnosis.cause, diagnosis)
+            if not is_told(diagnosis):
+                kept.setdefault(diagnosis.cause, diagnosis)
             explained.update(diagnosis.explains)
     return list(kept.values())

@@ -14,7 +14,7 @@ from tfdoctor.runtime import checkpoint_paths, resources, tracebacks, weights
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.history import Run, tick
 from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.restores import Misfit, Restores, searches
+from tfdoctor.runtime.restores import Misfit, Restored, Restores, searches
 from tfdoctor.runtime.user_code import RUNS, locate
 
 
@@ -23,9 +23,24 @@ def overwritten_restore(record: SessionRecord) -> Iterator[Diagnosis]:
     restores = record.state(Restores)
     undone = [(each, each.undone_by()) for each in restores.latest.copy().values()]
     for restored, run in [restores.wasted] if restores.wasted else undone:
-        if run is not None:
-            finding = init_after_restore(locate(run.stack, RUNS), locate(restored.stack, RUNS))
-            yield Diagnosis(finding, run.tick)
+        if run is None:
+            continue
+        # A later cell may reset the weights on its way to restoring them again.
+        is_apart = restored.tick < run.episode
+        if is_apart and _was_initialized_before(record, restored):
+            continue  # the notebook is being run again
+        is_unused = not restores.wasted and not weights.first_use(
+            restored.later, restored.variables
+        )
+        finding = init_after_restore(locate(run.stack, RUNS), locate(restored.stack, RUNS))
+        is_provisional = record.is_watched and is_apart and is_unused
+        yield Diagnosis(finding, run.tick, is_provisional=is_provisional)
+
+
+def _was_initialized_before(record: SessionRecord, restored: Restored) -> bool:
+    writers = (op for each in restored.variables for op in resources.writers(each))
+    first = record.completed.first_run_of(writers)
+    return first is not None and first.tick < restored.tick
 
 
 @examines(SessionRecord)
@@ -41,7 +56,7 @@ def fruitless_search(record: SessionRecord) -> Iterator[Diagnosis]:
         use = _untrained_use(record, miss.tick)
         if use:
             finding = advice.untrained_weights(miss.search, locate(use.stack, RUNS))
-            yield Diagnosis(finding, miss.tick)
+            yield Diagnosis(finding, miss.tick, is_provisional=record.is_watched)
 
 
 @examines(BaseException)
@@ -90,10 +105,10 @@ def _failed(record: SessionRecord, misfit: Misfit) -> Diagnosis:
     use = None if failure.escaped or is_restored else _untrained_use(record, misfit.tick)
     if use and misfit.differences:
         finding = _word(misfit, [advice.untrained_use(locate(use.stack, RUNS))])
-        return Diagnosis(finding, misfit.tick, misfit.failures)
+        return Diagnosis(finding, misfit.tick, misfit.failures, is_provisional=record.is_watched)
     if use and misfit.search:
         finding = advice.untrained_weights(misfit.search, locate(use.stack, RUNS))
-        return Diagnosis(finding, misfit.tick, misfit.failures)
+        return Diagnosis(finding, misfit.tick, misfit.failures, is_provisional=record.is_watched)
     return Diagnosis(_word(misfit, []), misfit.tick, misfit.failures, failure)
 
 

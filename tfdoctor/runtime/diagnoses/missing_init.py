@@ -12,7 +12,7 @@ from tfdoctor.runtime import graph, pipelines, resources, stack, user_code, weig
 from tfdoctor.runtime.checkpoint_audit import stem
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.history import Run
+from tfdoctor.runtime.history import Run, episode
 from tfdoctor.runtime.records import Failure, SessionRecord
 from tfdoctor.runtime.restores import Restored, Restores, searches
 from tfdoctor.runtime.stack import Stack
@@ -47,15 +47,25 @@ def unset_resources(record: SessionRecord) -> Iterator[Diagnosis]:
         yield Diagnosis(_word(record, need, evidence), start.tick, explained)
     for runs in failed.values():
         accidents = [f for f in runs if f.escaped or (f.is_swallowed and not _is_probe(record, f))]
+        accidents.sort(key=lambda each: each.tick < episode.start)
         failure = accidents[0] if accidents else list(runs)[-1]
         need = Need(runs[failure], failure.stack, _fetched(record, failure), by_threads=False)
         finding = _word(record, need, [failure.note("TensorFlow raised")])
-        yield Diagnosis(finding, failure.tick, tuple(runs), None if accidents else failure)
+        may_recover = record.is_watched and failure.in_main_thread
+        yield Diagnosis(
+            finding,
+            failure.tick,
+            tuple(runs),
+            None if accidents else failure,
+            is_provisional=may_recover and not any(each.escaped for each in runs),
+        )
 
 
 def _failed_runs(record: SessionRecord) -> Iterator[tuple[Failure, Op]]:
     """Those that the program hasn't recovered from by setting the value."""
     for failure in record.failures.copy():
+        if failure.escaped and failure.tick < episode.start:
+            continue  # it was reported with its cell or test, and would hide the next
         named = resources.named_by(failure.reading, record.graph) or _suspects(record, failure)
         for resource in named:
             set_by = _set_by(record, resource)

@@ -76,7 +76,7 @@ def _original(error: BaseException, quote: str) -> BaseException:
 def _translated(error: BaseException) -> Stack:
     """The user's own lines, for code that AutoGraph rewrote."""
     frames = getattr(getattr(error, "ag_error_metadata", None), "translated_stack", ())
-    return _written(stack._users((frame.filename, frame.lineno) for frame in frames))
+    return _written(stack.of_places((frame.filename, frame.lineno) for frame in frames))
 
 
 def _written(sites: Iterable[Site]) -> Stack:

@@ -12,8 +12,9 @@ from typing import Any, Iterator
 from tfdoctor.errors.literals import may_match
 from tfdoctor.errors.messages.versions import MESSAGES, Versions
 from tfdoctor.findings import Location, Note
-from tfdoctor.runtime import tracebacks
+from tfdoctor.runtime import cells, tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.records import Failure
 from tfdoctor.runtime.stack import Site, Stack
 from tfdoctor.runtime.user_code import locate, spell
@@ -48,7 +49,7 @@ def missing_name(error: BaseException) -> Iterator[Diagnosis]:
         finding = removed_api(
             [use], imports, needs_graph_mode=is_graph and _is_eager(), evidence=notes
         )
-        yield Diagnosis(finding, sys.maxsize)
+        yield Diagnosis(finding, tick(), is_last_resort=True)
 
 
 @examines(BaseException)
@@ -83,11 +84,12 @@ def eager_mode(error: BaseException) -> Iterator[Diagnosis]:
             needs_eager=_needs_eager(stack, error),
             evidence=[raised],
         )
-    yield Diagnosis(finding, sys.maxsize, tuple(Failure.behind(error)))
+    yield Diagnosis(finding, tick(), tuple(Failure.behind(error)), is_last_resort=True)
 
 
 def _sources(stack: Stack) -> dict[str, str]:
-    return {site.path: "".join(linecache.getlines(site.path)) for site in stack}
+    paths = (path for site in stack for path in cells.sharing_names_with(site.path))
+    return {path: "".join(linecache.getlines(path)) for path in paths}
 
 
 def _enabled_at(stack: Stack) -> Location | None:

@@ -13,7 +13,7 @@ from typing import Any, Hashable, NamedTuple
 from tfdoctor.runtime import events, graph, stack
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
+from tfdoctor.runtime.history import episode, tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.records import SessionRecord
 
@@ -33,6 +33,7 @@ class Growth:
 
     def __init__(self, variables: int) -> None:
         self.variables = variables
+        self.episode = episode.start
         self.new_ops: dict[int, list[Op]] = {}  # by thread
         self.passes: Counter[Hashable] = Counter()
         self.repeats: list[Repeat] = []
@@ -95,6 +96,10 @@ def _running(session: Any, record: SessionRecord, call: object) -> None:
 
 
 def _count_pass(growth: Growth, ops: list[Op], record: SessionRecord) -> None:
+    if growth.episode != episode.start:  # running a cell again is no pass of its loop
+        growth.episode = episode.start
+        growth.passes.clear()
+        growth.repeats.clear()
     variables = _count_variables(record.graph)
     if variables != growth.variables:  # a model is being built
         growth.variables = variables

@@ -186,6 +186,8 @@ def _join(original: Function) -> Function:
 
 @guarded
 def _raised_by_join(error: Exception) -> None:
+    for failure in Failure.behind(error):
+        failure.joined_at = stack.current()
     for worker in workers.failed():
         if worker.failure and worker.failure is Failure.of(error):
             handler = user_code.handler_for(stack.current(), worker.failure.classes)

@@ -13,7 +13,7 @@ from tfdoctor.runtime import diagnoses, events, graph, stack, user_code, watchdo
 from tfdoctor.runtime.events import after_every_run, before_every_run
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import Run, tick
+from tfdoctor.runtime.history import Run, episode, tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import Call, Failure, Moment, SessionRecord
@@ -102,7 +102,8 @@ def _refused(error: Exception) -> None:
     if user_code.abandons_loop(failure.stack, failure.classes):
         monitor.lost(error, ends_thread=not failure.in_main_thread)
     is_handled = user_code.handler_for(failure.stack, failure.classes) is not user_code.Handler.NONE
-    if monitor.end_program is None and not failure.has_advice and not is_handled:
+    is_reported_later = monitor.end_program is not None or monitor.has_reporter
+    if not (is_reported_later or failure.has_advice or is_handled):
         from tfdoctor.runtime.raised import Raised
 
         monitor.advise(error, Raised(error))
@@ -181,7 +182,7 @@ def _begin(record: SessionRecord, call: Call) -> Run:
     fetches, targets, _, _ = call
     roots = (*map(graph.op_of, fetches), *targets)
     by_runner = get_ident() in record.runner_threads
-    run = Run(tick(), roots, stack.current(), record.graph.version, by_runner)
+    run = Run(tick(), roots, stack.current(), record.graph.version, by_runner, episode.start)
     record.attempted.add(run)
     events.first_run.emit(record.session(), record, run, call)
     return run

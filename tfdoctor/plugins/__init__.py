@@ -1,0 +1,1 @@
+"""Watches sessions from inside IPython and pytest."""
