@@ -1,7 +1,7 @@
 - id: tfdoctor
   name: tfdoctor
   description: Find initialization and input-pipeline faults in TensorFlow programs
-  entry: tfdoctor check
+  entry: tfdoctor check --force-exclude
   language: python
   types_or: [python, jupyter]
   require_serial: true

@@ -9,12 +9,15 @@ import pytest
 def tfdoctor(tmp_path):
     """Runs the real command in an empty folder."""
 
-    def run(*arguments, env=None, cwd=tmp_path, stdout=subprocess.PIPE, python_options=()):
+    def run(
+        *arguments, env=None, cwd=tmp_path, stdin="", stdout=subprocess.PIPE, python_options=()
+    ):
         inherited = {key: value for key, value in os.environ.items() if "COLOR" not in key}
         return subprocess.run(
             [sys.executable, *python_options, "-m", "tfdoctor", *map(str, arguments)],
             cwd=cwd,
             env={**inherited, "PYTHONIOENCODING": "utf-8", **(env or {})},
+            input=stdin,
             stdout=stdout,
             stderr=subprocess.PIPE,
             encoding="utf-8",

@@ -7,7 +7,7 @@ returns the exit status. Only the chosen one is imported, as a commit hook pays 
 from __future__ import annotations
 
 import argparse
-import functools
+import errno
 import importlib
 import io
 import os
@@ -27,8 +27,8 @@ COMMANDS = {
     "rule": "list the rules, or explain one",
 }
 
-# Left to measure the terminal, argparse imports shutil and three compression libraries.
-_help_formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
+_HELP_WIDTH = 80
+_DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -36,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments[:1] == ["run"]:  # stdout belongs to the user's program
             return _dispatch(arguments)
+        _replace_closed_streams()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -43,12 +44,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         finally:
             sys.stdout.flush()
     except BrokenPipeError:
-        _discard_output()
+        discard_output()
         return EXIT_FINDINGS
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
     except Exception as error:
-        _report_crash(error)
+        if isinstance(error, OSError) and error.errno in _DISK_IS_FULL:
+            complain(f"can't write: {error.strerror}")
+            discard_output()
+        else:
+            _report_crash(error)
         return EXIT_TROUBLE
 
 
@@ -98,7 +103,24 @@ def _parser(program: str, description: str) -> argparse.ArgumentParser:
     )
 
 
-def _discard_output() -> None:
+def _help_formatter(prog: str) -> argparse.HelpFormatter:
+    """Left to measure the terminal, argparse imports shutil and three compression libraries."""
+    width = _HELP_WIDTH
+    if not {"-h", "--help"}.isdisjoint(sys.argv):
+        from tfdoctor.report.terminal import width_of
+
+        width = min(width, width_of(sys.stdout) or width)
+    return argparse.RawDescriptionHelpFormatter(prog, width=width)
+
+
+def _replace_closed_streams() -> None:
+    """Python has None for a stream that the shell closed, as with `>&-`."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def discard_output() -> None:
     """Python flushes both streams at exit, and would complain about the closed pipe then."""
     nowhere = os.open(os.devnull, os.O_WRONLY)
     for stream in (sys.stdout, sys.stderr):

@@ -3,43 +3,36 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import functools
+import os
 import sys
-from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ContextManager, Iterator, TextIO
 
-from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
-from tfdoctor.report import write_findings
-from tfdoctor.report.text import one_line, place, printable
+from tfdoctor.cli import (
+    EXIT_CLEAN,
+    EXIT_FINDINGS,
+    EXIT_TROUBLE,
+    check_flags,
+    complain,
+    discard_output,
+    fixing,
+    summary,
+)
+from tfdoctor.report import terminal, write_findings
+from tfdoctor.settings import SettingsError
 
 if TYPE_CHECKING:
-    from tfdoctor.findings import Problem
-    from tfdoctor.static import CheckResult, Trail
+    from tfdoctor.static import CheckResult
+    from tfdoctor.static.linter import Tracker
+    from tfdoctor.static.options import Overlay
 
 OLDEST_PYTHON = (3, 10)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "paths",
-        nargs="*",
-        default=["."],
-        metavar="PATH",
-        help="files or directories (default: the current directory)",
-    )
-    parser.add_argument(
-        "-v",
-        "--verbose",
-        action="store_true",
-        help="say how far each session was followed",
-    )
-    parser.add_argument(
-        "--target-tf",
-        choices=("1.15", "2"),
-        help="the TensorFlow that the code must run on (default: the project's pin; without one,"
-        " only what fails on both is reported)",
-    )
-    options.add_output_format(parser)
-    options.add_color(parser)
+    fixing.add_arguments(parser)
+    check_flags.add_arguments(parser)
 
 
 def execute(args: argparse.Namespace) -> int:
@@ -50,60 +43,103 @@ def execute(args: argparse.Namespace) -> int:
             " it needs no TensorFlow"
         )
         return EXIT_TROUBLE
-    from tfdoctor.static import Options, check_paths
+    try:
+        has_failed = _check(args)
+    except SettingsError as error:
+        complain(str(error))
+        return EXIT_TROUBLE
+    except BrokenPipeError:
+        discard_output()
+        has_failed = True
+    return EXIT_FINDINGS if has_failed and not args.exit_zero else EXIT_CLEAN
 
-    result = check_paths(args.paths, Options(wants_trails=args.verbose, target_tf=args.target_tf))
-    write_findings(result.findings, sys.stdout, args.output_format, args.color)
+
+def _check(args: argparse.Namespace) -> bool:
+    from tfdoctor.static import Linter
+
+    lookup = check_flags.settle(args)
+    stdin = _read_stdin(args.stdin_filename) if args.stdin_filename else ()
+    linter = Linter(lookup, wants_trails=args.verbose)
+    with _open_output(args, stdin) as output:
+        result = found = linter.check(args.paths, stdin, _tracker(args))
+        outcome = fixing.Outcome(result, [], has_changes=False)
+        if fixing.is_wanted(args):
+            outcome = fixing.fix(args, result, linter.recheck, stdin)
+            result = outcome.result
+        if output:
+            _write_report(args, result, output)
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
-    if result.findings and args.output_format == "full":
-        print(file=sys.stderr)
+    remarks = _remarks(args, found if args.diff else result, outcome)
+    # Color takes a slow import, which the formats for programs are spared.
+    color = args.color if args.output_format == "full" else "never"
+    terminal.print_remarks(remarks, sys.stderr, color)
+    has_news = outcome.has_changes if args.diff else bool(result.findings)
+    return has_news or any(map(summary.stops_the_check, result.problems))
+
+
+def _read_stdin(name: str) -> Overlay:
+    from tfdoctor.source.file import MAX_SOURCE_MB, NOTEBOOK_SUFFIX
+
+    limit_mb = MAX_SOURCE_MB
+    if name.lower().endswith(NOTEBOOK_SUFFIX):
+        from tfdoctor.source.notebook import MAX_NOTEBOOK_MB as limit_mb
+    raw = sys.stdin.buffer.read((limit_mb << 20) + 1)
+    if len(raw) > limit_mb << 20:
+        raise SettingsError(f"standard input is larger than the limit of {limit_mb} MB")
+    return ((os.path.abspath(name), raw),)
+
+
+def _open_output(args: argparse.Namespace, stdin: Overlay) -> ContextManager[TextIO | None]:
+    """Where the findings go. A file is opened first, so that no earlier report outlives a check."""
+    from tfdoctor.source.discovery import SUFFIXES
+
+    path = args.output_file
+    if not path:
+        # A patch, or the repaired source, has stdout to itself.
+        stream = sys.stderr if stdin and args.fix else sys.stdout
+        return contextlib.nullcontext(None if args.diff else stream)
+    if path.lower().endswith(SUFFIXES):  # as in `check -o *.py`
+        raise SettingsError(f"won't write the report to {path}, which is the name of a source file")
+    try:
+        os.makedirs(os.path.dirname(path) or os.curdir, exist_ok=True)
+        return open(path, "w", encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        raise SettingsError(f"can't open {path}: {error.strerror}") from None
+
+
+def _tracker(args: argparse.Namespace) -> Tracker | None:
+    if args.quiet or not terminal.is_interactive(sys.stderr):
+        return None
+    from tfdoctor.report import progress
+
+    return functools.partial(progress.tracked, color=args.color)
+
+
+def _write_report(args: argparse.Namespace, result: CheckResult, stream: TextIO) -> None:
+    color = "never" if args.output_file and args.color == "auto" else args.color
+    if args.statistics:
+        from tfdoctor.report.statistics import write_statistics
+
+        write_statistics(result.findings, stream, args.output_format, color)
+    else:
+        write_findings(result.findings, stream, args.output_format, color)
+
+
+def _remarks(
+    args: argparse.Namespace, result: CheckResult, outcome: fixing.Outcome
+) -> Iterator[str]:
+    is_elsewhere = args.output_file or args.statistics or args.diff
+    is_full = args.output_format == "full" and not is_elsewhere
+    follows_findings = is_full and result.findings and not args.quiet
+    if follows_findings:
+        yield ""
     if args.verbose:
-        for trail in result.trails:
-            print(_trail_line(trail), file=sys.stderr)
-        followed = sum(trail.lost_at is None for trail in result.trails)
-        sessions = _count(len(result.trails), "session")
-        print(f"Followed {followed:,} of {sessions} to the end.", file=sys.stderr)
-    for problem in result.problems:
-        level = "error" if _stops_the_check(problem) else "warning"
-        print(f"{level}: {place(problem.location)}: {one_line(problem.message)}", file=sys.stderr)
-    print(_summary(result), file=sys.stderr)
-    if result.findings and args.output_format == "full":
-        print(f"For background, run `tfdoctor rule {result.findings[0].rule}`.", file=sys.stderr)
-    has_failed = result.findings or any(map(_stops_the_check, result.problems))
-    return EXIT_FINDINGS if has_failed else EXIT_CLEAN
-
-
-def _stops_the_check(problem: Problem) -> bool:
-    """A broken cell doesn't: tutorials leave exercises unfinished on purpose."""
-    return problem.location.cell is None
-
-
-def _trail_line(trail: Trail) -> str:
-    if trail.lost_at is None:
-        return f"{place(trail.session)}: session followed to the end"
-    where = printable(trail.lost_at.seen_from(trail.session))
-    return f"{place(trail.session)}: session lost at {where}: {one_line(trail.reason)}"
-
-
-def _summary(result: CheckResult) -> str:
-    if not result.files_checked and not result.problems:
-        return "No Python files to check."
-    severities = Counter(finding.severity for finding in result.findings)
-    found = " and ".join(_count(number, name) for name, number in sorted(severities.items()))
-    sentences = []
-    if result.files_checked:
-        sentences.append(f"Checked {_count(result.files_checked, 'file')}: {found or 'no faults'}.")
-    unchecked = sum(map(_stops_the_check, result.problems))
-    skipped = len(result.problems) - unchecked
-    if unchecked:
-        sentences.append(f"Could not check {_count(unchecked, 'file')}.")
-    if skipped:
-        sentences.append(f"Skipped {_count(skipped, 'cell')}.")
-    if result.out_of_budget:
-        entry_points = _count(result.out_of_budget, "entry point")
-        sentences.append(f"Followed {entry_points} only in part: the step budget ran out.")
-    return " ".join(sentences)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        yield from summary.trail_lines(result.trails)
+    yield from summary.problem_lines(result, is_quiet=args.quiet)
+    if args.quiet:
+        return
+    yield from outcome.remarks
+    yield summary.totals(result)
+    yield from fixing.hint(outcome.result.findings, args.unsafe_fixes)
+    if follows_findings:
+        yield f"For background, run `tfdoctor rule {result.findings[0].rule}`."

@@ -6,10 +6,13 @@ import argparse
 import os
 from typing import Callable, Sequence
 
-from tfdoctor.cli import EXIT_TROUBLE, complain, numbers
+from tfdoctor.cli import EXIT_TROUBLE, complain, numbers, options
 from tfdoctor.findings import Finding
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.program import WatchedProgram
+from tfdoctor.runtime.suppression import Suppression
+from tfdoctor.settings import SettingsError
+from tfdoctor.settings.lookup import Lookup
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="when to speak of a wait that may yet end (default: %(default)g)",
     )
+    options.add_configuration(parser)
 
 
 def execute(
@@ -35,10 +39,14 @@ def execute(
     try:
         if needed_file is not None:
             open(needed_file, "rb").close()
+        monitor.suppression = _suppression(args, needed_file)
         if report:  # fail now, not after a night's training, and leave no earlier run's report
             open(report, "w").close()
     except OSError as error:
         complain(f"can't open {error.filename}: {error.strerror}")
+        return EXIT_TROUBLE
+    except SettingsError as error:
+        complain(str(error))
         return EXIT_TROUBLE
 
     def deliver(findings: Sequence[Finding]) -> None:
@@ -52,3 +60,10 @@ def execute(
 
     monitor.stall_timeout_s = args.stall_timeout
     return WatchedProgram(deliver).run(program[0], list(program[1:]), is_module=is_module)
+
+
+def _suppression(args: argparse.Namespace, script: str | None) -> Suppression:
+    lookup = Lookup(config=args.config, is_isolated=args.isolated)
+    script = script and os.path.abspath(script)
+    lookup.for_folder(os.path.dirname(script) if script else os.getcwd())  # a mistake shows now
+    return Suppression(lookup, script)

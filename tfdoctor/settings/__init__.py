@@ -13,7 +13,7 @@ COLORS = ("auto", "always", "never")
 
 
 class SettingsError(Exception):
-    """The message is one line that says where the mistake is, and what may have been meant."""
+    """A mistake in a flag or a table. The message says in one line where, and what to write."""
 
 
 class Choices(NamedTuple):

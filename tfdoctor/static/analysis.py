@@ -15,7 +15,7 @@ from tfdoctor.static import entries, garbage
 from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.options import Options
+from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, near_heat, occur
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
@@ -27,6 +27,7 @@ from tfdoctor.static.skimming import (
     allowance_for_script,
 )
 from tfdoctor.static.subject import Subject
+from tfdoctor.static.suppression import faulty_comments
 from tfdoctor.static.targeting import Targeting
 from tfdoctor.static.trails import Trail, trails_of
 from tfdoctor.static.world import World, load_folder
@@ -40,9 +41,14 @@ class FileReport:
         self.from_script: list[Finding] = []
         self.from_functions: list[Finding] = []
         self.problems: list[Problem] = []
+        self.faulty_comments: list[Problem] = []
         self.trails: list[Trail] = []
         self.was_checked = False
         self.out_of_budget = 0
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.from_script + self.from_functions
 
 
 class _Pass(NamedTuple):
@@ -54,13 +60,13 @@ class _Pass(NamedTuple):
 
 
 class Analyzer:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, overlay: Overlay = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self._options = options
         self._world = World()
         load_folder("checks")
         self._checks = Check.__subclasses__()
-        self._project = Project()
+        self._project = Project(overlay)
         self._file_checks = FileCheck.__subclasses__()
         self._targeting = Targeting(options.target_tf)
         self._imports = imports = ImportGraph(self._project)
@@ -77,6 +83,7 @@ class Analyzer:
         report.problems += [*source.problems, *source.skipped_cells]
         report.was_checked = source.is_python and not source.problems
         if report.was_checked:
+            report.faulty_comments += faulty_comments(source)
             subject = Subject(source, self._targeting.target_of(source.path), self._imports)
             for check in (each(subject) for each in self._file_checks):
                 report.from_script += check.confirm() if check.suspects() else ()

@@ -1,8 +1,10 @@
-"""What a caller of `check_paths` can choose."""
+"""All that decides a file's report, apart from the source that it reads."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
+
+Overlay = tuple[tuple[str, bytes], ...]  # paths, and bytes to read there instead of the disk's
 
 
 class Options(NamedTuple):
