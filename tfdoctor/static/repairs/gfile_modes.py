@@ -103,5 +103,5 @@ def _is_handed_back(source: SourceFile, opening: Node) -> bool:
 
 def _count_callers(subject: Subject, function: Node) -> int:
     name = re.escape(text(function.child_by_field_name("name") or function).encode())
-    calls = re.compile(rb"(?<!def )\b%b\(" % name)
+    calls = re.compile(rb"(?<!def )\b(?!read\(\))%b\(" % name)  # `read()` is the handle's own
     return sum(len(calls.findall(each.code)) for each in subject.program())

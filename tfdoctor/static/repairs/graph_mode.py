@@ -38,6 +38,7 @@ class Spot(NamedTuple):
     subject: Subject
     root: Binding
     statement: Node
+    needs_import: bool = False  # the file imports only some names of TensorFlow
 
     @property
     def v1(self) -> str:
@@ -47,7 +48,8 @@ class Spot(NamedTuple):
         is_nested = self.statement.parent != self.subject.source.root
         code = f"{v1 or self.v1}.disable_v2_behavior()"
         place = self.subject.source.locate(self.statement)
-        return Insert(place, code if is_nested else f"\n{code}", after=True)
+        lines = [f"import {V1} as {self.root.alias}"] * self.needs_import + [""] * (not is_nested)
+        return Insert(place, "\n".join([*lines, code]), after=True)
 
 
 def relies_on_eager(subject: Subject) -> bool:
@@ -119,9 +121,14 @@ def _loaded_by(subject: Subject, statement: Node, seen: set[SourceFile]) -> Iter
 def spot_in(subject: Subject) -> Spot | None:
     """The end of the imports that follow TensorFlow's, or the last before one that builds."""
     source = subject.source
-    root = References(source, subject.spelled).root_import()
+    references = References(source, subject.spelled)
+    root = references.root_import()
+    needs_import = root is None
     if root is None:
-        return None
+        parts = [each for each in references.to(bool) if each.is_import]
+        if not parts or not usage.unused_name(source, "tf"):
+            return None
+        root = Binding("tf", V1, parts[0].binding.node)
     last, cell = root.node, source.locate(root.node).cell
     following = last.next_named_sibling
     while following and following.type in (*_IMPORTS, "comment"):
@@ -129,7 +136,7 @@ def spot_in(subject: Subject) -> Spot | None:
             break
         last = last if following.type == "comment" else following
         following = following.next_named_sibling
-    return Spot(subject, root, last)
+    return Spot(subject, root, last, needs_import)
 
 
 def _import_builds(subject: Subject, statement: Node) -> bool:
@@ -145,9 +152,8 @@ def spot_for_program(subject: Subject) -> Spot | None:
         early = [each for each in before if each.end_byte <= own.root.node.start_byte]
         if not any(_import_builds(subject, each) for each in early):
             return own
-    first = next(filter(builds_on_import, others), None)
-    first = first or next(filter(makes_a_session, others), None)
-    return spot_in(first) if first else None
+    wishes = (*filter(builds_on_import, others), *filter(makes_a_session, others), *others)
+    return next(filter(None, map(spot_in, wishes)), None)
 
 
 def turn_off(spot: Spot, late_call: Site | None) -> Repair | None:
@@ -158,7 +164,7 @@ def turn_off(spot: Spot, late_call: Site | None) -> Repair | None:
         is_here = late_call.frame.source is source and text(late_call.node).startswith(
             f"{spot.root.alias}."
         )
-        if not is_here or not _is_unconditional(late_call.node):
+        if spot.needs_import or not is_here or not _is_unconditional(late_call.node):
             return None
         edit = Move(late_call.location, source.locate(spot.statement), after=True)
     return Repair((edit,), is_safe=True)
