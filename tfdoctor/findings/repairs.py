@@ -12,14 +12,17 @@ if TYPE_CHECKING:
 
 
 class Replace(NamedTuple):
-    """Put this code where the place is, which must span whole tokens."""
+    """Put this code where the place is, which must span whole tokens. It isn't indented."""
 
     place: Location
     code: str
 
 
 class Insert(NamedTuple):
-    """Add statements beside the statement of a place. They are written with no indentation."""
+    """Add statements beside the statement of a place. They are written with no indentation.
+
+    Blank lines around them are kept. Their own blocks take the file's unit of indentation.
+    """
 
     place: Location
     code: str

@@ -77,10 +77,8 @@ def _statements_ahead(pages: list[Page], uses: list[Span]) -> Iterator[tuple[Pag
 
 
 def _is_magic(page: Page, node: Node) -> bool:
-    return (
-        page.lines[node.start_point[0]].encode(errors="replace")[node.start_point[1] :][:1]
-        != (node.text or b"")[:1]
-    )
+    row = node.start_point[0]
+    return not page.is_as_written(row, page.start(node) - page.starts[row])
 
 
 def _imported_by(node: Node) -> list[_Binding]:

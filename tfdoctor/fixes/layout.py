@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import libcst as cst
 
 from tfdoctor.fixes.pages import DeclinedError
 
 
+class _BareBlankLines(cst.CSTTransformer):
+    """In code with no indentation, libcst takes a blank line for an indented one."""
+
+    def leave_EmptyLine(
+        self, original_node: cst.EmptyLine, updated_node: cst.EmptyLine
+    ) -> cst.EmptyLine:
+        return updated_node if updated_node.comment else updated_node.with_changes(indent=False)
+
+
 def indented(code: str, indent: str, unit: str) -> str:
     """New code, whose own blocks take the file's unit of indentation."""
-    module = _parse(code)
+    module = _parse(code).visit(_BareBlankLines())
     first, *rest = module.body
     first = first.with_changes(leading_lines=module.header)
     return _as_block(cst.IndentedBlock([first, *rest], footer=module.footer), indent, unit)
@@ -52,8 +59,9 @@ def _parse(code: str) -> cst.Module:
 
 
 def _as_block(block: cst.IndentedBlock, indent: str, unit: str) -> str:
-    body: Sequence[cst.BaseStatement] = block.body
-    if not indent:
-        return cst.Module(body, footer=block.footer, default_indent=unit).code.removesuffix("\n")
-    code = cst.Module([], default_indent=unit).code_for_node(block.with_changes(indent=indent))
-    return code.removeprefix("\n").removesuffix("\n")
+    module = cst.Module([], default_indent=unit)
+    if indent:
+        code = module.code_for_node(block.with_changes(indent=indent)).removeprefix("\n")
+    else:
+        code = module.with_changes(body=block.body, footer=block.footer).code
+    return code.removesuffix("\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from tfdoctor.fixes.pages import spliced
@@ -81,4 +82,7 @@ def _in_json(
     only_ascii = text.isascii()
     for start, end, new in changes:
         lines = (json.dumps(line, ensure_ascii=only_ascii)[1:-1] for line in new.split("\n"))
-        yield offsets[start], offsets[end], line_break.join(lines)
+        begin = offsets[start]
+        if not new and end == len(offsets) - 1:  # leave no empty string at the end of the list
+            begin = next((a.end - 1 for a, b in pairwise(strings) if b.start + 1 == begin), begin)
+        yield begin, offsets[end], line_break.join(lines)

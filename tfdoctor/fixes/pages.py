@@ -57,6 +57,13 @@ class Page:
         point = self._point(row, column)
         return self.root.descendant_for_point_range(point, (row, point[1] + 1)) or self.root
 
+    def python_line(self, row: int) -> str:
+        return self._code_lines[row].decode()
+
+    def is_as_written(self, row: int, column: int) -> bool:
+        """False where the Python only stands in for a magic."""
+        return self.python_line(row)[column:] == self.lines[row][column:]
+
     def find(self, place: Location) -> tuple[Node, int, int]:
         """The smallest node around a place, and where the place starts and ends."""
         assert place.line
@@ -68,13 +75,12 @@ class Page:
         node = self.root.descendant_for_point_range(
             self._point(row, column), self._point(end_row, end_column)
         )
-        written = self.lines[row][column:]
-        if self.root.has_error or not self._code_lines[row].decode().startswith(written, column):
+        if self.root.has_error or not self.is_as_written(row, column):
             raise DeclinedError("the code to change isn't plain Python")
         return node or self.root, self.starts[row] + column, self.starts[end_row] + end_column
 
     def _point(self, row: int, column: int) -> tuple[int, int]:
-        return row, len(self._code_lines[row].decode()[:column].encode())
+        return row, len(self.python_line(row)[:column].encode())
 
 
 class Span(NamedTuple):
@@ -98,7 +104,8 @@ def in_order(splices: Iterable[Splice]) -> list[Splice]:
 
 
 def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end, new in changes:
         pieces += text[position:start], new
         position = end

@@ -41,7 +41,9 @@ class Statement:
         self._row = node.start_point[0]
         self._last_row = last_token(node).end_point[0]
         self.span = Span(page, page.start(node), page.end(node))
-        self.indent = margin(page.lines[self._row]).rpartition("\f")[2]
+        # After a semicolon, its own line may be the tail of another statement.
+        leader = next(filter(self._starts_line, self._siblings[self._index :: -1]), node)
+        self.indent = margin(page.lines[leader.start_point[0]]).rpartition("\f")[2]
 
     @classmethod
     def at(cls, page: Page, place: Location) -> Statement:
@@ -56,9 +58,12 @@ class Statement:
 
     def add(self, code: str, after: bool) -> Splice:
         anchor, after = self._past_preamble(after)
-        if anchor._has_line_free(after):
-            return anchor._add_lines(layout.indented(code, anchor.indent, anchor._unit()), after)
-        return anchor._add_inline(code, after)
+        code = code.removesuffix("\n")
+        bare = code.strip("\n")
+        if not anchor._has_line_free(after):
+            return anchor._add_inline(bare, after)
+        lines = layout.indented(bare, anchor.indent, anchor._unit())
+        return anchor._add_lines(code.replace(bare, lines), after)
 
     def move(self, to: Statement, after: bool) -> list[Splice]:
         if self.span.holds(to.span) or len(self._siblings) == 1:
@@ -88,22 +93,22 @@ class Statement:
         if not after:
             return self._starts_line(self.node)
         rest = self.page.text[self.span.end : self.page.line_end(self._last_row)]
-        is_block = self._starts_line(self._siblings[0])  # unlike `if ready: run()`
-        leader = next(filter(self._starts_line, self._siblings[self._index :: -1]), None)
-        return bool(is_block and leader and leader.start_point[0] == self._row) and bool(
-            _NOTHING_MORE.fullmatch(rest)
-        )
+        is_one_line_suite = not self._starts_line(self._siblings[0])  # as in `if ready: run()`
+        return not is_one_line_suite and bool(_NOTHING_MORE.fullmatch(rest))
 
     def _starts_line(self, node: Node) -> bool:
         row, column = node.start_point
-        lines = self.page.python.split("\n")
-        is_continued = row > 0 and lines[row - 1].endswith("\\") and not self._is_comment(row - 1)
-        return column == len(margin(lines[row])) and not is_continued
+        if column != len(margin(self.page.python_line(row))):
+            return False
+        above = self.page.python_line(row - 1) if row else ""
+        is_continued = above.endswith("\\")
+        return not is_continued or self.page.node_at(row - 1, len(above) - 1).type == "comment"
 
     def _add_lines(self, lines: str, after: bool) -> Splice:
         page = self.page
         gap = "\n"
-        if self.node.type in _DEFINITIONS:
+        brings_gap = lines.startswith("\n") if after else lines.endswith("\n")
+        if self.node.type in _DEFINITIONS and not brings_gap:
             gap += "\n" if self.indent else "\n\n"
         if after:
             offset = page.line_end(self._bottom_row())
