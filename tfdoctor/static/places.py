@@ -63,20 +63,25 @@ def beside(site: Site, other: Site) -> Site:
 
 def name_of(frame: Frame, wanted: Value) -> str | None:
     """A name, or an attribute of `self`, that holds this value."""
+    return next((name for name, value in names_in(frame) if holds(value, wanted)), None)
+
+
+def names_in(frame: Frame) -> Iterator[tuple[str, Value]]:
+    """The names that code in a frame can use, with the attributes of `self`."""
     scope: Frame | None = frame
+    hidden: set[str] = set()
     while scope is not None:
         for name, value in scope.names.items():
-            if _holds(value, wanted):
-                return name
-            if value is scope.receiver and isinstance(value, Instance):
-                for key, field in value.fields.entries.items():
-                    if _holds(field, wanted):
-                        return f"{name}.{text_of(key)}"
+            if name not in hidden:
+                yield name, value
+                if value is scope.receiver and isinstance(value, Instance):
+                    for key, field in value.fields.entries.items():
+                        yield f"{name}.{text_of(key)}", field
+        hidden.update(scope.names)
         scope = scope.parent
-    return None
 
 
-def _holds(value: Value, wanted: Value) -> bool:
+def holds(value: Value, wanted: Value) -> bool:
     return value is wanted or (type(value) is Choice and any(v is wanted for v in leaves([value])))
 
 

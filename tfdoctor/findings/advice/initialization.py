@@ -98,6 +98,7 @@ def missing_init(
     would_discard: bool = False,
     is_collected: bool = True,
     omission: Omission | None = None,
+    own_op: str = "",
     evidence: Sequence[Note] = (),
 ) -> Finding:
     """`used_at` is the start of the runners or the run that first needs the value.
@@ -107,6 +108,7 @@ def missing_init(
     and `trained_in` the creation of another session in which the variable was trained.
     `may_be_saved` says that the program looks as if it meant to restore, `would_discard` that
     the session may hold trained weights, and `is_collected` that a collection holds the variable.
+    `own_op` names an initializer that the program builds and never runs.
     """
     kind = unset.kind
     notes = [unset.creation_note()]
@@ -114,7 +116,8 @@ def missing_init(
     if by_input_threads and not (repair_before or used_at):
         where = " before the queue runners start"
     initializer = f"`{spelling.tf}.{kind.initializer}()`"
-    repair = f"run {spelling.run(kind.initializer)}{where}"
+    run = f"`{spelling.session}.run({own_op})`" if own_op else spelling.run(kind.initializer)
+    repair = f"run {run}{where}"
     if restored_at and (kind.is_local or (kind is Kind.GLOBAL and not condition)):
         why = (
             "a checkpoint holds no local variables"
@@ -154,7 +157,7 @@ def missing_init(
         repair = f"move what runs at {initialized_at.seen_from(used_at)} to{where}"
     elif restored_at and kind is Kind.GLOBAL:
         repair = (
-            f"run {spelling.run(kind.initializer)} before weights are loaded at"
+            f"run {run} before weights are loaded at"
             f" {restored_at.seen_from(used_at)}, once the whole graph is built"
         )
     elif set_up is SetUp.CLUSTER and kind is Kind.GLOBAL:
@@ -269,5 +272,5 @@ def init_after_restore(
         initialized_at,
         "this resets every variable to its initial value",
         (Note("they are restored here; TensorFlow raises no error", restored_at), *evidence),
-        f"initialize first: move the restore{near(restored_at, initialized_at)} after this line",
+        f"initialize first: the restore{near(restored_at, initialized_at)} must come after this",
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.initialization import Kind, init_after_restore
@@ -12,12 +13,21 @@ from tfdoctor.static.tensorflow.graphs import GLOBAL, Cover, Members
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.verdicts import calm
 
+if TYPE_CHECKING:
+    from tfdoctor.static.repairs.scene import Scene
+
+
+class _Loss(NamedTuple):
+    restore: Provided
+    loads: list[Provided]  # all that no run has profited from
+    scene: Scene  # at the initializer
+
 
 class InitAfterRestore(Check):
     def listen(self) -> None:
         self._unused: dict[Session, list[Provided]] = {}  # restores that no run has profited from
-        self._overwritten: dict[Session, tuple[Provided, Provided]] = {}  # and not restored again
-        self._certain: list[tuple[Provided, Provided]] = []
+        self._overwritten: dict[Session, _Loss] = {}  # and not restored again
+        self._certain: list[_Loss] = []
         self.m.listen(Provided, self._provided)
         self.m.listen(Ran, self._ran)
 
@@ -26,7 +36,10 @@ class InitAfterRestore(Check):
         if provided.how is How.INITIALIZER:
             for restore in self._unused.get(session, ()):
                 if self._undoes(provided, restore):
-                    self._overwritten[session] = restore, provided
+                    from tfdoctor.static.repairs.scene import Scene
+
+                    scene = Scene(self, session, provided.site)
+                    self._overwritten[session] = _Loss(restore, [*self._unused[session]], scene)
         elif provided.how is How.UNSEEN:
             self._unused.pop(session, None)
         elif provided.how is How.RESTORE or self._is_loader(provided):
@@ -58,9 +71,11 @@ class InitAfterRestore(Check):
                 self._certain.append(self._overwritten.pop(ran.session))
 
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
-        for restore, initializer in [*self._certain, *self._overwritten.values()]:
+        for restore, loads, scene in [*self._certain, *self._overwritten.values()]:
+            from tfdoctor.static.repairs.ordering import initialize_before_restore
+
             yield init_after_restore(
-                initializer.site.location,
-                beside(restore.site, initializer.site).location,
-                evidence=reached_from(self.m, initializer.site),
-            )
+                scene.use.location,
+                beside(restore.site, scene.use).location,
+                evidence=reached_from(self.m, scene.use),
+            )._replace(repair=initialize_before_restore(scene, loads))

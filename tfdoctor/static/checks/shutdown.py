@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import input_threads as advice
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
+from tfdoctor.static.history import branch_of
 from tfdoctor.static.places import name_of, reached_from
 from tfdoctor.static.tensorflow.sessions import Ran
 from tfdoctor.static.tensorflow.threads import Coordinator, Joined, Started, StopRequested
 from tfdoctor.static.verdicts import calm
+
+if TYPE_CHECKING:
+    from tfdoctor.static.repairs.scene import Scene
 
 
 class Shutdown(Check):
     def listen(self) -> None:
         self._branches: set[Guard] = set()  # where the program has run something, outside loops
         self._stops_in_loops: set[Coordinator] = set()
+        self._hangs: list[tuple[Finding, Scene, Coordinator, Started]] = []
         self.m.listen(Ran, self._ran)
         self.m.listen(Joined, self._joined)
         self.m.listen(StopRequested, self._stop_requested)
@@ -22,7 +31,7 @@ class Shutdown(Check):
     def _ran(self, ran: Ran) -> None:
         m = self.m
         if ran.sources:
-            self._branches.add(m.loops[0].entered if m.loops else m.path)
+            self._branches.add(branch_of(m))
 
     def _joined(self, joined: Joined) -> None:
         m, coordinator = self.m, joined.coordinator
@@ -30,16 +39,25 @@ class Shutdown(Check):
             return
         for started in coordinator.starts:
             if started.runners and self._waits_forever(coordinator, started):
-                self.findings.append(
-                    advice.join_without_stop(
-                        joined.site.location,
-                        started.site.location,
-                        name_of(joined.site.frame, coordinator) or "coord",
-                        stops_elsewhere=coordinator.stop_requested != FALSE,
-                        evidence=reached_from(m, joined.site),
-                    )
+                from tfdoctor.static.repairs.scene import Scene
+
+                finding = advice.join_without_stop(
+                    joined.site.location,
+                    started.site.location,
+                    name_of(joined.site.frame, coordinator) or "coord",
+                    stops_elsewhere=coordinator.stop_requested != FALSE,
+                    evidence=reached_from(m, joined.site),
                 )
+                scene = Scene(self, started.session, joined.site)
+                self._hangs.append((finding, scene, coordinator, started))
                 return
+
+    def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
+        yield from self.findings
+        for finding, scene, coordinator, started in self._hangs:
+            from tfdoctor.static.repairs.input_threads import stop_before_join
+
+            yield finding._replace(repair=stop_before_join(scene, coordinator, started))
 
     def _waits_forever(self, coordinator: Coordinator, started: Started) -> bool:
         m, logic = self.m, self.m.logic

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import initialization as advice
-from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
+from tfdoctor.findings.advice.initialization import Kind, Omission, SetUp, Unset
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.history import History
 from tfdoctor.static.places import assigned_name, beside, reached_from, set_up_spot
 from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.tensorflow.threads import Started
 from tfdoctor.static.verdicts import Lack, find_lack, usual
+
+if TYPE_CHECKING:
+    from tfdoctor.static.repairs.initializers import Addition
 
 _ERROR = "FailedPreconditionError"
 
@@ -30,6 +35,8 @@ class Claim:
     def __init__(
         self, check: Check, session: Session, resource: Resource, lack: Lack, site: Site
     ) -> None:
+        from tfdoctor.static.repairs.scene import Scene
+
         assert resource.kind
         m = check.m
         self.kind = resource.kind
@@ -39,15 +46,22 @@ class Claim:
         self.site = site
         self.was_training = bool(session.trained)
         self.spot = set_up_spot(m, session, resource.made, site)
+        self.scene = Scene(check, session, site)
         self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lack.guard)]
         self.recoveries = [a for a in m.attempts if a.handler_for(_ERROR, "OpError") is not None]
         self.retries = check.retries()
+        self.stale = _stale_initializer(self)
+
+    @property
+    def is_race(self) -> bool:
+        return self.by_threads and self.late is not None and self.late.how is not How.UNSEEN
 
 
 class Unready(Check):
     def listen(self) -> None:
         self.claims: list[Claim] = []
         self._settled: set[tuple[Session, Resource]] = set()
+        self.m.state(History).record(self.m)
         self.m.listen(Ran, self._ran)
         self.m.listen(Started, self._started)
         self.m.listen(Provided, self._provided)
@@ -112,18 +126,28 @@ class Unready(Check):
                 claim.late = provided
 
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
-        repairs = set()
+        # One edit repairs all that share an initializer, and one move all that race.
+        groups: dict[tuple[Session, str], list[Claim]] = {}
         for claim in self.claims:
             if saw_the_end or not (claim.recoveries or claim.retries):
-                finding = _word(self.m, claim)
-                # One edit repairs all that share an initializer, and one move all that race.
-                shared = finding.rule == "init-after-queue-runners" or claim.kind.initializer
-                if (claim.session, shared) not in repairs:
-                    repairs.add((claim.session, shared))
-                    yield finding
+                shared = "" if claim.is_race else claim.kind.initializer
+                groups.setdefault((claim.session, shared), []).append(claim)
+        if groups:
+            from tfdoctor.static.repairs.unready import decide
+
+            for (claim, *_), addition in zip(
+                groups.values(), decide(list(groups.values())), strict=True
+            ):
+                finding = _word(self.m, claim, addition)
+                # What wasn't seen may be what a repair would break.
+                yield (
+                    finding._replace(repair=addition.repair)
+                    if addition and saw_the_end
+                    else finding
+                )
 
 
-def _word(m: Machine, claim: Claim) -> Finding:
+def _word(m: Machine, claim: Claim, addition: Addition | None) -> Finding:
     resource, session, late = claim.resource, claim.session, claim.late
     unset = Unset(
         claim.kind,
@@ -132,13 +156,13 @@ def _word(m: Machine, claim: Claim) -> Finding:
         resource.what,
     )
     used_at, context = claim.site.location, reached_from(m, claim.site)
-    if claim.by_threads and late and late.how is not How.UNSEEN:
+    if claim.is_race and late:
         return advice.init_after_queue_runners(
             unset, used_at, late.site.location, by_restore=late.how is How.RESTORE, evidence=context
         )
     ways = (How.RESTORE, How.ASSIGNMENT) if claim.kind is Kind.GLOBAL else (How.RESTORE,)
     loads = [provided for provided in claim.earlier if provided.how in ways]
-    if (stale := _stale_initializer(claim)) and stale.built_at:
+    if (stale := claim.stale) and stale.built_at:
         return advice.stale_initializer(
             unset,
             stale.built_at.location,
@@ -154,19 +178,33 @@ def _word(m: Machine, claim: Claim) -> Finding:
     if unused := _unused_initializer(session, resource):
         notes.append(advice.unused_initializer(unused.location))
     donor = _trained_elsewhere(m, claim)
+    spot = claim.spot
+    if addition and addition.spot and addition.spot.site.frame is not spot.site.frame:
+        spot = addition.spot
+    is_left_out = bool(loads and donor and not session.trained and _saved(m, donor, resource))
     return advice.missing_init(
         unset,
         used_at,
-        claim.spot.spelling,
+        spot.spelling,
         by_input_threads=claim.by_threads,
-        repair_before=claim.spot.site.location,
+        repair_before=spot.site.location,
         condition=condition,
         set_up=SetUp.MANAGED if custom else SetUp.PLAIN,
         restored_at=beside(loads[0].site, claim.site).location if loads else None,
         may_be_saved=bool(session.graph.savers) and not session.trained and not session.saves,
         initialized_at=late.site.location if late and late.how is not How.UNSEEN else None,
         trained_in=donor.site.location if donor else None,
+        would_discard=claim.was_training,
+        omission=Omission.NOT_ASKED if is_left_out else None,
+        own_op=addition.own_op if addition else "",
         evidence=[*notes, *context],
+    )
+
+
+def _saved(m: Machine, session: Session, resource: Resource) -> bool:
+    return any(
+        resource in ran.needs.resources and b".save(" in (ran.site.node.text or b"")
+        for ran, _ in m.state(History).runs_in(session)
     )
 
 

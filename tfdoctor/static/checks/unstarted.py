@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import input_threads as advice
@@ -18,6 +18,9 @@ from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Started, ThreadsCreated
 from tfdoctor.static.verdicts import Lack, find_lack
 
+if TYPE_CHECKING:
+    from tfdoctor.static.repairs.scene import Scene
+
 
 class _Wait(NamedTuple):
     ran: Ran
@@ -25,6 +28,7 @@ class _Wait(NamedTuple):
     lack: Lack
     spot: Spot
     retries: list[Loop]
+    scene: Scene
 
 
 class Unstarted(Check):
@@ -52,10 +56,16 @@ class Unstarted(Check):
                 if not m.logic.implies(guard, running):
                     need = self.healthy(m.logic.both(guard, -session.closed))
                     if lack := find_lack(m, session, need, running):
-                        since = max(queue.runners[0].made, session.provided_at)
-                        spot = set_up_spot(m, session, since, ran.site)
-                        self._waits[session] = _Wait(ran, queue, lack, spot, self.retries())
+                        self._waits[session] = self._wait(ran, queue, lack)
                         return
+
+    def _wait(self, ran: Ran, queue: Queue, lack: Lack) -> _Wait:
+        from tfdoctor.static.repairs.scene import Scene
+
+        session = ran.session
+        since = max(queue.runners[0].made, session.provided_at)
+        spot = set_up_spot(self.m, session, since, ran.site)
+        return _Wait(ran, queue, lack, spot, self.retries(), Scene(self, session, ran.site))
 
     def _running(self, session: Session, queue: Queue) -> Guard:
         guard = session.lost
@@ -65,10 +75,16 @@ class Unstarted(Check):
         return guard
 
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
-        return (self._word(w) for w in self._waits.values() if saw_the_end or not w.retries)
+        for wait in self._waits.values():
+            if saw_the_end:
+                yield self._word(wait)
+            elif not wait.retries:  # where the threads may stop is unknown
+                yield self._word(wait)._replace(repair=None)
 
     def _word(self, wait: _Wait) -> Finding:
-        m, (ran, queue, lack, spot, _) = self.m, wait
+        from tfdoctor.static.repairs import input_threads as repairs
+
+        m, (ran, queue, lack, spot, _, scene) = self.m, wait
         session, runner = ran.session, queue.runners[0]
         run_at, context = ran.site.location, reached_from(m, ran.site)
         collected = RUNNERS in runner.collections
@@ -82,6 +98,14 @@ class Unstarted(Check):
         if not condition and not late and self._starts:
             condition = "on the way to this line" if session in self._starts else "in this session"
         idle = self._idle.get(session)
+        if late:
+            repair = repairs.start_earlier(scene, late)
+        elif idle:
+            repair = repairs.start_idle_threads(scene, idle)
+        elif collected:
+            repair = repairs.start_runners(scene)
+        else:
+            repair = repairs.collect_runner(scene, runner)
         return advice.queue_runners_not_started(
             run_at,
             queue.site.location,
@@ -93,4 +117,4 @@ class Unstarted(Check):
             uncollected_runner=None if collected else runner.site.location,
             by_initializer=not ran.needs.resources.keys() & ran.sources.keys(),
             evidence=[*lack.notes(), *context],
-        )
+        )._replace(repair=repair)

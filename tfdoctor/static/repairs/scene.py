@@ -1,0 +1,205 @@
+"""The surroundings of a fault in one session: where a step can go, and how it is spelled there."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from tfdoctor.findings.repairs import Edit, Import, Move
+from tfdoctor.source.lowering import text
+from tfdoctor.static.checks import Check
+from tfdoctor.static.engine.calls import Site, leaves
+from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.values import Value
+from tfdoctor.static.history import History
+from tfdoctor.static.library.registry import External
+from tfdoctor.static.places import holds, names_in, tensorflow_name
+from tfdoctor.static.repairs import moves
+from tfdoctor.static.repairs.steps import Gap, Step, order_of, statement_of, trail
+from tfdoctor.static.tensorflow.managed import ManagedSession
+from tfdoctor.static.tensorflow.sessions import Session
+
+_KEEPS_THE_GRAPH = re.compile(r"([\w.]+\.(name_scope|variable_scope|arg_scope|device)|open)\(")
+_ONLY_IN_1 = (
+    r"\.(Session|InteractiveSession|placeholder|get_variable|global_variables\w*|contrib)\b"
+)
+
+
+class Scene:
+    """Made while the faulty line runs, as names and defaults change later."""
+
+    def __init__(self, check: Check, session: Session, use: Site) -> None:
+        self.m = m = check.m
+        self.subject = check.subject
+        self.session = session
+        self.use = use
+        self.path = m.path
+        self.loop_depth = len(m.loops)
+        self.history = m.state(History)
+        sites = [use, session.site, *(provided.site for provided in session.provisions)]
+        frames = {step.frame for site in sites for step in trail(site)}
+        self._names = {frame: list(names_in(frame)) for frame in frames}
+        self._has_graph = m.current("graph") is session.graph
+        self._graph_is_ambient = m.defaults.get("graph") is session.graph
+        self._session_is_ambient = m.defaults.get("session") is session
+
+    @property
+    def builds(self) -> list[Site]:
+        graph = self.session.graph
+        made = [*(r.site for r in graph.resources), *(each.site for each in graph.initializers)]
+        return [self.session.site, *made, *graph.savers]
+
+    @property
+    def actions(self) -> list[Site]:
+        """All that is done with the session."""
+        session, history = self.session, self.history
+        return [
+            session.site,
+            *(provided.site for provided in session.provisions),
+            *(run.ran.site for run in history.runs_in(session)),
+            *(started.site for started in history.starts_in(session)),
+            *filter(None, [session.closed_at, session.lost_at]),
+        ]
+
+    def move(
+        self,
+        step: Step,
+        to: Gap,
+        ties: Iterable[Site],
+        *,
+        along: Step | None = None,
+        crosses_exits: bool = False,
+    ) -> Move | None:
+        known = [*self.builds, *self.actions]
+        return moves.move(step, to, ties, known, along=along, crosses_exits=crosses_exits)
+
+    def gaps(
+        self, after: Sequence[Site], before: Sequence[Site], wishes: Sequence[Gap] = ()
+    ) -> Iterator[Gap]:
+        """The places between these that run once for the session, the most natural first."""
+        session = self.session
+        last = max([session.site, *after], key=order_of)
+        earliest = order_of(last)
+        limits = {site: order_of(site) for site in (self.use, *before)}
+        found = list(wishes)
+        for limit in sorted(limits, key=limits.__getitem__):
+            if earliest < limits[limit] <= limits[self.use]:
+                found += (Gap(step).above_coordinator() for step in trail(limit))
+                found += map(Gap, trail(limit))
+        found += [Gap(step, after=True) for step in reversed(trail(last))]
+        fitting = [
+            gap
+            for gap in dict.fromkeys(found)
+            if earliest < (order := gap.order)
+            and all(order < limit or gap.excludes(site) for site, limit in limits.items())
+            and not (gap.after and moves.leaves_block(gap.step.node))
+            and not gap.step.frame.is_class
+            and not gap.excludes(self.use)
+            and not gap.repeats_after(session.site)
+            and (gap in wishes or gap.is_passed_by(self.use, session.site))
+        ]
+        yield from (gap for gap in fitting if gap in wishes or self.is_at_home(gap))
+        yield from (gap for gap in fitting if self._is_called_once(gap))
+
+    def is_at_home(self, gap: Gap) -> bool:
+        """Whether its function leads to the making of the session, so each call has a new one."""
+        return any(step.frame is gap.step.frame for step in trail(self.session.site))
+
+    def _is_called_once(self, gap: Gap) -> bool:
+        frame = gap.step.frame
+        while frame.caller and not self.is_at_home(Gap(Step(frame, gap.step.node))):
+            callee = frame.caller.node.child_by_field_name("function")
+            if callee is None:
+                return False
+            name = re.escape(text(callee).rpartition(".")[2])
+            uses = re.compile(rf"(?<!def )(?<!class )\b{name}\(".encode())
+            if sum(len(uses.findall(each.code)) for each in self.subject.program()) != 1:
+                return False
+            frame = statement_of(frame.caller).frame
+        return frame is not gap.step.frame
+
+    def name_at(self, gap: Gap, is_wanted: Callable[[Value], bool]) -> str | None:
+        """A name that is bound to such a value by the time that the program gets there."""
+        frame, node = gap.step.frame, gap.step.node
+        position = node.end_byte if gap.after else node.start_byte
+        scope = frame.code.at if frame.code else frame.source.root
+        parameters = {each.name for each in frame.code.body.parameters} if frame.code else set()
+        bound = list(moves.bindings(scope))
+        for name, value in self._visible(frame):
+            if is_wanted(value):
+                starts = [target.start_byte for target in bound if text(target) == name]
+                if not starts or name in parameters or min(starts) < position:
+                    return name
+        return None
+
+    def value_at(self, gap: Gap, name: str) -> Value:
+        return next(value for each, value in self._visible(gap.step.frame) if each == name)
+
+    def _visible(self, frame: Frame) -> list[tuple[str, Value]]:
+        return self._names.get(frame) or list(names_in(frame))
+
+    def session_name(self, gap: Gap) -> str | None:
+        return self.name_of(gap, self.session)
+
+    def name_of(self, gap: Gap, wanted: Value) -> str | None:
+        return self.name_at(gap, lambda value: holds(value, wanted))
+
+    def has_default_session(self, gap: Gap) -> bool:
+        block = _innermost_with(gap.around)
+        return self._opens_session(block) if block else self._session_is_ambient
+
+    def has_default_graph(self, gap: Gap) -> bool:
+        block = _innermost_with(gap.around)
+        if block is None:
+            return self._graph_is_ambient
+        graph = self.session.graph
+        witnesses = [each.site for each in (*graph.resources, *graph.initializers)]
+        return self._opens_session(block) or any(
+            _innermost_with(trail(site)[:-1]) == block
+            for site in witnesses + [self.use] * self._has_graph
+        )
+
+    def _opens_session(self, block: Step) -> bool:
+        item = self.session.site.node.parent
+        item = item.parent if item and item.type == "as_pattern" else item
+        return (
+            statement_of(self.session.site) == block
+            and not isinstance(self.session, ManagedSession)
+            and item is not None
+            and item.type == "with_item"
+            and item.next_named_sibling is None
+        )
+
+    def tensorflow(self, frame: Frame) -> tuple[str, list[Edit]] | None:
+        """What reaches the 1.x API in a function, and the import that this takes."""
+        name = tensorflow_name(frame.source)
+        root = name.partition(".")[0]
+        value = frame.find(self.m, root) or frame.globals.find_starred(self.m, root)
+        if value is None and not re.search(rf"\b{root}\.".encode(), frame.source.code):
+            module = "tensorflow" if self._is_written_for_1() else "tensorflow.compat.v1"
+            return "tf", [Import(frame.source.path, f"import {module} as tf")]
+        modules = {
+            each.dotted for each in leaves([value] if value else []) if type(each) is External
+        }
+        if value is not None and not any(each.startswith("tensorflow") for each in modules):
+            return None
+        is_v1 = name.endswith("compat.v1") or any(each.endswith(".v1") for each in modules)
+        is_used_as_v1 = re.search(rf"\b{root}{_ONLY_IN_1}".encode(), frame.source.code)
+        if is_v1 or is_used_as_v1 or self._is_written_for_1():
+            return name, []
+        return f"{name}.compat.v1", []
+
+    def _is_written_for_1(self) -> bool:
+        return not self.subject.target.starts_eager and not any(
+            re.search(rb"compat(\.| import )v1", source.code) for source in self.subject.program()
+        )
+
+
+def _innermost_with(steps: Sequence[Step]) -> Step | None:
+    """The innermost block that may set the default graph or session."""
+    for step in reversed(steps):
+        if step.node.type == "with_statement":
+            clause = step.node.named_children[0]
+            if clause.named_child_count > 1 or not _KEEPS_THE_GRAPH.match(text(clause)):
+                return step
+    return None
