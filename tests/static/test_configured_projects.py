@@ -51,7 +51,7 @@ def flagged(tmp_path, monkeypatch, capsys):
 
 
 def test_each_file_has_its_nearest_table_from_wherever_it_is_checked(write, flagged):
-    write({name: FAULTY for name in ("a.py", "own/b.py", "plain/c.py")})
+    write(dict.fromkeys(("a.py", "own/b.py", "plain/c.py"), FAULTY))
     write({"pyproject.toml": table(f"ignore = ['{RULE}']"), "own/pyproject.toml": table()})
     write({"plain/pyproject.toml": "[tool.ruff]"})
     assert flagged() == flagged("..", cwd="own") == ["own/b.py"]
@@ -82,7 +82,7 @@ def test_keys_for_the_whole_command(write, tmp_path, capsys):
 
 
 def test_exclusion(write, flagged):
-    write({name: FAULTY for name in ("a.py", "gen/b.py", "src/old/c.py")})
+    write(dict.fromkeys(("a.py", "gen/b.py", "src/old/c.py"), FAULTY))
     write({"pyproject.toml": table("exclude = ['src/old']", "extend-exclude = ['gen']")})
     assert flagged() == ["a.py"]
     assert flagged(cwd="src") == []
@@ -100,7 +100,7 @@ def test_environments_and_hidden_folders(write, flagged):
 
 
 def test_gitignore(write, flagged):
-    write({name: FAULTY for name in ("build/a.py", "src/b_gen.py", "src/keep_gen.py")})
+    write(dict.fromkeys(("build/a.py", "src/b_gen.py", "src/keep_gen.py"), FAULTY))
     write({".gitignore": "build/\r\n*_gen.py\r\n\\\n", "src/.gitignore": "!keep*"})
     assert flagged() == flagged(cwd="src") == ["src/keep_gen.py"]
     assert flagged("build", "src/b_gen.py") == ["build/a.py", "src/b_gen.py"]

@@ -28,7 +28,7 @@ class Suppression:
         """The errors that a suppressed cause explains get no other finding in its stead."""
         kept = []
         explained: set[Failure] = set()
-        for each in sorted(diagnoses, key=lambda each: each.tick):
+        for each in sorted(diagnoses, key=lambda each: each.rank):
             if self.hides(each.finding):
                 explained.update(each.explains)
             elif not each.explains or not explained.issuperset(each.explains):

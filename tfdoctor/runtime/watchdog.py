@@ -76,7 +76,7 @@ class _Watchdog:
         from tfdoctor.report.terminal import print_findings
 
         key = finding.rule, finding.location or finding.message
-        if key not in self._told:
+        if key not in self._told and not monitor.suppression.hides(finding):
             self._told.add(key)
             _say("still waiting; this is no finding if the program goes on")
             print_findings([finding], self.stream or sys.stderr)
@@ -155,6 +155,12 @@ class _Watchdog:
         self._is_concluded, self._hopeless_looks = True, 0
         causes = _explain(stall, join)
         if not causes:
+            return
+        if not monitor.suppression.sift(causes):  # the user may know of a hope that we can't see
+            rule = causes[0].finding.rule
+            if rule not in self._told:
+                self._told.add(rule)
+                _say(f"this wait looks endless, but `{rule}` is ignored, so it is left alone")
             return
         monitor.settle(stalls.Verdict(causes))
         if monitor.end_program is not None:

@@ -10,6 +10,9 @@ from functools import cache
 from tfdoctor.source.file import UnreadableError, read_bytes
 
 _MAX_MB = 8
+# Ends both a pattern and a path. Without it, pathspec also matches all that lies in a matching
+# folder, even one that a later `!` has taken back.
+_END = "\0"
 _WILDCARD = re.compile(r"\[.*\]|\\.|[*?\s]")
 
 
@@ -20,19 +23,15 @@ class _Line:
         if not pattern.endswith("\\ "):
             pattern = pattern.rstrip()
         self.is_for_folders = pattern.endswith("/")
-        self._pattern = pattern = pattern.rstrip("/")
-        self._start = len(os.path.join(folder, ""))
+        pattern = pattern.rstrip("/")
         # Text that a name must hold. It spares most lines from ever being compiled.
         self.clue = max(_WILDCARD.split(pattern.rpartition("/")[2]), key=len)
+        self._start = len(os.path.join(folder, ""))
+        anchored = f"/{pattern.removeprefix('/')}" if "/" in pattern else f"**/{pattern}"
+        self._pattern = anchored + ("/*" if anchored.endswith("/**") else "") + _END
 
-    def fits(self, path: str, name: str) -> bool:
-        pattern = self._pattern
-        # pathspec also matches all that lies in a folder, which a later `!` may have taken back.
-        if "/" not in pattern:
-            return _matcher(f"/{pattern}")(name)
-        relative = path[self._start :].replace(os.sep, "/")
-        is_as_deep = "**" in pattern or relative.count("/") == pattern.lstrip("/").count("/")
-        return is_as_deep and _matcher(pattern if pattern[0] == "/" else f"/{pattern}")(relative)
+    def fits(self, path: str) -> bool:
+        return _matcher(self._pattern)(path[self._start :] + _END)
 
 
 class Ignored:
@@ -52,7 +51,7 @@ class Ignored:
     def holds(self, path: str, *, is_folder: bool) -> bool:
         name = os.path.basename(path)
         for line in self._for_folders if is_folder else self._for_files:
-            if line.clue in name and line.fits(path, name):
+            if line.clue in name and line.fits(path):
                 return line.ignores
         return False
 
