@@ -105,7 +105,7 @@ def test_blank_lines_around_new_code_are_kept():
         "a()\n+# why\n+late()  # how\n# other\nrun()\n-# why\n-late()  # how\nb()\n",
         "+late()\nrun()\n\n-late()\n-\nb()\n",
         "if a:\n+  late()\n  run()\n-\n-  late()\n\nb()\n",
-        '+late(1,\n+     """\n+  text""")\nrun()\nif a:\n  b()\n-  late(1,\n-       """\n-  text""")\n',
+        '+late(1,\n+  """\n+  text""")\nrun()\nif a:\n  b()\n-  late(1,\n-    """\n-  text""")\n',
         'if a:\n+\tlate("""\n+text""",\n+\t  1)\n\trun()\n-late("""\n-text""",\n-  1)\n',
         "+print late(), `x`\nrun()\n-print late(), `x`\n",
         "-run(); late()\n+late()\n+run()\n",
@@ -175,6 +175,22 @@ def test_magics_stay(patch):
     before, after = before_and_after(patch)
     result = edited(notebook(before), lambda at: [Insert(at("run()"), "new()")], "a.ipynb")
     assert result == notebook(after)
+
+
+@pytest.mark.parametrize(
+    ("patch", "after"),
+    [
+        ("%pylab inline\n+new()\nb()", True),
+        ("!ls \\\n  -l\n+new()\nb()", True),
+        ("if a:\n  %ls -l\n+new()\n", True),
+        ("+new()\n%pylab inline", False),
+        ("%%time\n+new()\nb()", False),
+    ],
+)
+def test_insert_beside_a_magic(patch, after):
+    old, new = before_and_after(patch)
+    result = edited(notebook(old), lambda at: [Insert(at(old[0]), "new()", after)], "a.ipynb")
+    assert result == notebook(new)
 
 
 def test_an_import_goes_in_a_cell_before_its_use():

@@ -18,6 +18,7 @@ with tf.Session() as sess:
     print(sess.run(weight))
 """
 BAD = GOOD.replace("    sess.run(tf.global_variables_initializer())\n", "")
+NOT_AS_ROOT = pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
 WAYS_TO_SAVE = {
     "plain": str.encode,
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -124,7 +125,8 @@ def test_a_module_that_was_not_given_is_not_written(fix):
 @pytest.mark.parametrize(
     ("protect", "reason"),
     [
-        (lambda path: path.chmod(0o444), "read-only"),
+        pytest.param(lambda path: path.chmod(0o444), "read-only", marks=NOT_AS_ROOT),
+        pytest.param(lambda path: path.parent.chmod(0o555), "permission", marks=NOT_AS_ROOT),
         (lambda path: os.link(path, path.with_suffix(".bak")), "hard links"),
     ],
 )

@@ -29,6 +29,8 @@ def splices_of(repair: Repair, document: Callable[[str], Document]) -> dict[Spli
         if isinstance(edit, Replace):
             page = page_of(edit.place)
             span = Span(page, *page.find(edit.place)[1:])
+            if page.is_magic(span.start):
+                raise DeclinedError("the code to change is in a magic")
             made[Splice(span, edit.code, span)] = False
         elif isinstance(edit, Insert):
             made[statement(edit.place).add(edit.code, edit.after)] = True

@@ -37,7 +37,7 @@ def add_import(pages: Iterable[Page], code: str, uses: list[Span]) -> list[Splic
         return []
     if not imports:
         page = next(page for page in pages if parts(page.root))
-        first = next((n for n in parts(page.root) if not _is_magic(page, n)), None)
+        first = next((n for n in parts(page.root) if not page.is_magic(page.start(n))), None)
         return [Statement(page, first or parts(page.root)[-1]).add(code, after=first is None)]
     new = wanted[0]
     is_standard = new.package in sys.stdlib_module_names
@@ -70,15 +70,10 @@ def _statements_ahead(pages: list[Page], uses: list[Span]) -> Iterator[tuple[Pag
     for page in pages:
         limit = min((use.start for use in uses if use.page is page), default=None)
         for node in parts(page.root):
-            if not _is_magic(page, node) and (limit is None or page.end(node) <= limit):
+            if not page.is_magic(page.start(node)) and (limit is None or page.end(node) <= limit):
                 yield page, node
         if limit is not None:
             return
-
-
-def _is_magic(page: Page, node: Node) -> bool:
-    row = node.start_point[0]
-    return not page.is_as_written(row, page.start(node) - page.starts[row])
 
 
 def _imported_by(node: Node) -> list[_Binding]:

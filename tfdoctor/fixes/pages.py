@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -60,9 +61,11 @@ class Page:
     def python_line(self, row: int) -> str:
         return self._code_lines[row].decode()
 
-    def is_as_written(self, row: int, column: int) -> bool:
-        """False where the Python only stands in for a magic."""
-        return self.python_line(row)[column:] == self.lines[row][column:]
+    def is_magic(self, offset: int) -> bool:
+        """Whether, from here to the end of the line, the Python only stands in for what is written."""
+        row = bisect_right(self.starts, offset) - 1
+        column = offset - self.starts[row]
+        return self.python_line(row)[column:] != self.lines[row][column:]
 
     def find(self, place: Location) -> tuple[Node, int, int]:
         """The smallest node around a place, and where the place starts and ends."""
@@ -75,8 +78,8 @@ class Page:
         node = self.root.descendant_for_point_range(
             self._point(row, column), self._point(end_row, end_column)
         )
-        if self.root.has_error or not self.is_as_written(row, column):
-            raise DeclinedError("the code to change isn't plain Python")
+        if self.root.has_error:
+            raise DeclinedError("the code to change has a syntax error")
         return node or self.root, self.starts[row] + column, self.starts[end_row] + end_column
 
     def _point(self, row: int, column: int) -> tuple[int, int]:

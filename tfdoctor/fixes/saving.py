@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -28,10 +27,10 @@ def within(files: Iterable[str], given: Iterable[str]) -> set[str]:
 
 
 def require_writable(path: str) -> None:
-    status = os.stat(path)
-    if not status.st_mode & (stat.S_IWUSR | stat.S_IWGRP) or not os.access(path, os.W_OK):
+    """Replacing a file takes only the right to write its folder, which would pass over its mode."""
+    if not os.access(path, os.W_OK):
         raise DeclinedError(f"{shown(path)} is read-only")
-    if status.st_nlink > 1:
+    if os.stat(path).st_nlink > 1:
         raise DeclinedError(f"{shown(path)} has other hard links, which replacing it would cut")
 
 

@@ -41,6 +41,10 @@ class Statement:
         self._row = node.start_point[0]
         self._last_row = last_token(node).end_point[0]
         self.span = Span(page, page.start(node), page.end(node))
+        if page.is_magic(page.start(last_token(node))):
+            while page.lines[self._last_row].endswith("\\") and page.lines[self._last_row + 1 :]:
+                self._last_row += 1
+            self.span = self.span._replace(end=page.line_end(self._last_row))
         # After a semicolon, its own line may be the tail of another statement.
         leader = next(filter(self._starts_line, self._siblings[self._index :: -1]), node)
         self.indent = margin(page.lines[leader.start_point[0]]).rpartition("\f")[2]
@@ -82,7 +86,9 @@ class Statement:
         return [Splice(gap, ""), added._replace(stands_for=taken)]
 
     def _past_preamble(self, after: bool) -> tuple[Statement, bool]:
-        """Nothing may come before a docstring or a `__future__` import."""
+        """Nothing may come before a docstring, a `__future__` import or a cell magic."""
+        if self.page.lines[self._row].lstrip().startswith("%%"):
+            return self, True
         preamble = preamble_of(self._suite)
         if self._index < len(preamble):
             return Statement(self.page, preamble[-1]), True
@@ -117,6 +123,8 @@ class Statement:
         return Splice(Span(page, offset, offset), lines + gap)
 
     def _add_inline(self, code: str, after: bool) -> Splice:
+        if self.page.lines[self._row] != self.page.python_line(self._row):
+            raise DeclinedError("the code would have to share a line with a magic")
         line = layout.on_one_line(code)
         offset = self.span.end if after else self.span.start
         return Splice(Span(self.page, offset, offset), f"; {line}" if after else f"{line}; ")
