@@ -68,8 +68,13 @@ class Failure:
 
     @property
     def is_expected(self) -> bool:
-        """Whether a test asserts that it is raised."""
+        """Whether a test waits for some error here. Only its outcome shows if for this one."""
         return user_code.expects_error(self.joined_at or self.stack)
+
+    @property
+    def is_asserted(self) -> bool:
+        """Whether a test waits for it, and names its class."""
+        return user_code.expects_error(self.joined_at or self.stack, self.classes)
 
     def note(self, lead: str) -> Note:
         quote = self.reading.quote if self.reading else self.message.strip().partition("\n")[0]

@@ -18,6 +18,7 @@ _FRAMEWORKS = {"tensorflow", "tensorflow_core", "tensorflow_estimator", "keras",
 _FRAMEWORKS |= {"IPython", "ipykernel", "_pytest", "pluggy"}
 # Python's, NumPy's, and the one line of a `%time` or `%timeit`.
 _GENERATED = ("<frozen ", "<__array_function__", "<timed eval>", "<timed exec>", "<magic-timeit>")
+_PARSERS = {("ast", "parse"), ("IPython.core.compilerop", "ast_parse")}
 
 _USER, _LIBRARY, _FRAMEWORK = range(3)
 
@@ -56,6 +57,19 @@ def frames(frame: FrameType | None) -> Iterator[FrameType]:
 
 def is_ours(path: str) -> bool:
     return path.startswith(_PACKAGE)
+
+
+def is_unfit_to_examine() -> bool:
+    """The collector can close a session at any point, even where diagnoses must not run."""
+    return any(map(_must_finish_first, frames(sys._getframe())))
+
+
+def _must_finish_first(frame: FrameType) -> bool:
+    module, function = frame.f_globals.get("__name__") or "", frame.f_code.co_name
+    if (module, function) in _PARSERS:  # on Python 3.11, a parse within a parse breaks the outer
+        return True
+    is_importing = getattr(frame.f_globals.get("__spec__"), "_initializing", False)
+    return function == "<module>" and module.startswith("tfdoctor.") and is_importing
 
 
 def is_users(path: str) -> bool:

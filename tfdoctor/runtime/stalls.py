@@ -95,7 +95,7 @@ class Scene:
             record, chain = self._lasting[thread].record, blocked[thread]
             is_own = thread in self._frames and thread not in record.runner_threads
             cycling = [op for ops in self._cycling.values() for op in ops if _files_of(op) in chain]
-            waits_at = stack.of_frame(self._frames[thread]) if is_own else ()
+            waits_at = self._stack_of(thread) if is_own else ()
             is_full = chain[0] not in self._awaited_by(thread)
             stall = Stall(record, chain[0], waits_at, is_hopeless, chain, (*cycling,), is_full)
             found.setdefault(record, stall)
@@ -104,7 +104,7 @@ class Scene:
     def waits(self) -> Iterator[Wait]:
         for thread, (record, call, seconds, _) in self._lasting.items():
             if thread in self._frames and thread not in record.runner_threads:
-                yield Wait(record, thread, call, stack.of_frame(self._frames[thread]), seconds)
+                yield Wait(record, thread, call, self._stack_of(thread), seconds)
 
     def join(self) -> Join | None:
         """The main thread's wait for input threads, whether or not it is hopeless."""
@@ -137,6 +137,11 @@ class Scene:
 
     def is_deadlocked(self) -> bool:
         return self._is_at_rest and self._is_hopeless({})
+
+    def _stack_of(self, thread: int) -> Stack:
+        """A pool that is given `sess.run` itself has no line but the one that gave it."""
+        worker = workers.alive.get(thread)
+        return stack.of_frame(self._frames[thread]) or (worker.started if worker else ())
 
     def _rank(self, thread: int) -> tuple[bool, bool, bool]:
         """Consumers come before feeders, and runners last."""

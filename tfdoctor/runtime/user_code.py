@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import warnings
-from typing import Collection, Iterator
+from typing import Collection, Iterable, Iterator
 
 from tfdoctor.findings import Location
 from tfdoctor.findings.advice import Spelling
@@ -20,7 +20,8 @@ from tfdoctor.runtime.stack import START_FOLDER, Site, Stack
 RUNS = ("run", "eval", "partial_run", "restore")
 STARTS = ("start_queue_runners", "create_threads", "QueueRunners", "start")
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+FUNCTIONS = (*_DEFINITIONS, ast.Lambda)
 _LOOPS = (ast.For, ast.While)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _CATCH_ALL = {"BaseException", "Exception", "OpError"}
@@ -105,17 +106,29 @@ def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     return _catch(stack, tuple(classes))[0]
 
 
-def expects_error(stack: Stack) -> bool:
-    """Whether the line runs under `pytest.raises`, `assertRaises` or one of their kin."""
+@functools.lru_cache(maxsize=256)
+def expects_error(stack: Stack, classes: tuple[str, ...] | None = None) -> bool:
+    """Whether the line runs under `pytest.raises` or its kin, for one of `classes` if given."""
     for site in stack:
         for node in enclosing(site):
             if isinstance(node, FUNCTIONS):
                 break
-            calls = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
-            for call in calls or [node]:
-                if isinstance(call, ast.Call) and _EXPECTS_ERROR.match(last_name(call.func)):
+            for call in _guards(node):
+                callee = last_name(call.func)
+                named = {"OpError"} if callee == "assertRaisesOpError" else _names(call.args[:1])
+                if _EXPECTS_ERROR.match(callee) and (not classes or named.intersection(classes)):
                     return True
     return False
+
+
+def _guards(node: ast.AST) -> list[ast.Call]:
+    """The calls that may take an error from the code in this node."""
+    found = [item.context_expr for item in node.items] if isinstance(node, ast.With) else [node]
+    return [each for each in found if isinstance(each, ast.Call)]
+
+
+def _names(nodes: Iterable[ast.AST]) -> set[str]:
+    return {last_name(part) for node in nodes for part in ast.walk(node)}
 
 
 def abandons_loop(stack: Stack, classes: Collection[str]) -> bool:
@@ -133,14 +146,16 @@ def _catch(stack: Stack, classes: tuple[str, ...]) -> tuple[Handler, bool]:
             leaves_loop = leaves_loop or isinstance(node, _LOOPS)
             if isinstance(node, ast.Try) and any(spans(part, site.line) for part in node.body):
                 for clause in node.handlers:
-                    named = {"BaseException"}
-                    if clause.type is not None:
-                        named = {last_name(part) for part in ast.walk(clause.type)}
+                    named = _names([clause.type]) if clause.type else {"BaseException"}
                     caught = named.intersection(classes)
                     if caught - _CATCH_ALL:
                         return Handler.SPECIFIC, False
                     if caught:
                         return Handler.CATCH_ALL, leaves_loop and _only_reports(clause)
+            for call in _guards(node):
+                caught = _names(call.args).intersection(classes)
+                if caught and last_name(call.func) == "suppress":
+                    return Handler.SPECIFIC if caught - _CATCH_ALL else Handler.CATCH_ALL, False
     return Handler.NONE, False
 
 
@@ -284,6 +299,10 @@ def _session_at(site: Site, tf: str) -> str:
     if fetches and callee in ("run", "partial_run") and isinstance(call.func, ast.Attribute):
         receiver = dotted(call.func.value)
         opened = session_opened_before(site)
+        maker = call.func.value
+        if isinstance(maker, ast.Call) and "session" in last_name(maker.func).lower():
+            is_getter = last_name(maker.func).islower() and not (maker.args or maker.keywords)
+            return f"{dotted(maker.func)}()" if is_getter and dotted(maker.func) else "sess"
         if receiver and ("sess" in receiver.lower() or receiver == opened):
             return receiver
         if receiver and not opened and not isinstance(fetches[0], ast.Dict):
@@ -295,7 +314,8 @@ def _session_at(site: Site, tf: str) -> str:
 
 
 def session_opened_before(site: Site) -> str | None:
-    functions = [node for node in enclosing(site) if isinstance(node, FUNCTIONS)]
+    # A lambda opens no session, and uses that of the code around it.
+    functions = [node for node in enclosing(site) if isinstance(node, _DEFINITIONS)]
     pending = list(ast.iter_child_nodes(functions[0] if functions else tree_of(site.path)))
     opened = []
     while pending:

@@ -167,8 +167,8 @@ class _Watchdog:
             monitor.end_program()
         if self.on_hang is not None:
             self._is_concluded = not self.on_hang(causes)
-        else:
-            monitor.announce(causes)
+            return
+        monitor.announce(causes)
         if monitor.ends_hangs:
             guarded(sys.stdout.flush)()
             os._exit(1)

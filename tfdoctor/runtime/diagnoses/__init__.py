@@ -30,7 +30,9 @@ class Diagnosis(NamedTuple):
 
     @property
     def stands(self) -> bool:
-        return self.only_if_escapes is None or self.only_if_escapes.escaped
+        if self.only_if_escapes is not None and not self.only_if_escapes.escaped:
+            return False
+        return not (self.explains and all(failure.is_asserted for failure in self.explains))
 
     @property
     def rank(self) -> tuple[bool, int]:

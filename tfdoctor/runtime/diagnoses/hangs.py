@@ -6,7 +6,7 @@ from typing import Any, Iterator, Sequence
 
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_threads as advice
-from tfdoctor.runtime import graph, stack, user_code, workers
+from tfdoctor.runtime import bindings, graph, stack, user_code, workers
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.history import tick
@@ -61,16 +61,26 @@ def endless_join(join: Join) -> Iterator[Diagnosis]:
     elif not join.has_coordinator:
         finding = advice.join_without_coordinator(joined_at, started_at)
     else:
-        finding = advice.join_without_stop(joined_at, started_at, _coordinator(joined_at))
+        finding = advice.join_without_stop(joined_at, started_at, _coordinator(join, joined_at))
     yield Diagnosis(finding, tick())
 
 
-def _coordinator(joined_at: Any) -> str:
-    """The receiver of `join`, where that is a coordinator and not a thread."""
+def _coordinator(join: Join, joined_at: Any) -> str:
+    """The receiver of `join`, unless that is a thread: then what the threads were started with."""
     call = joined_at.source_line[(joined_at.column or 1) - 1 :].strip()
     receiver, found, arguments = call.partition(".join(")
     is_coordinator = found and (not arguments.startswith(")") or "coord" in receiver.lower())
-    return str(receiver) if is_coordinator else "coord"
+    if is_coordinator:
+        return str(receiver)
+    if not join.started or bindings.scope_of(join.started[0]) is not bindings.scope_of(
+        join.stack[0]
+    ):
+        return "coord"
+    start = user_code.call_at(join.started[0], STARTS)
+    given = (
+        [*start.args[1:2], *(w.value for w in start.keywords if w.arg == "coord")] if start else []
+    )
+    return user_code.dotted(next(iter(given), None)) or "coord"
 
 
 def _enqueues(queue: Op) -> list[Op]:

@@ -64,13 +64,21 @@ def closed_session(raised: Raised) -> Iterator[Diagnosis]:
 
     block = _session_block(closed)
     scopes = [bindings.scope_of(site) for site in raised.stack]
-    outlives = bool(block) and bindings.scope_of(block[0]) not in scopes
+    outlives = bool(block) and (
+        bindings.scope_of(block[0]) not in scopes or _is_within(raised.stack[0], block[0])
+    )
     closed_at = locate(block or closed, ["close"])
     yield raised.diagnose(
         closed_session(
             locate(raised.stack, RUNS), closed_at, by_block=bool(block), outlives=outlives
         )
     )
+
+
+def _is_within(use: Site, block: Site) -> bool:
+    """A generator or a lambda can be written in the block, and run after it."""
+    blocks = (node for node in user_code.enclosing(use) if isinstance(node, ast.With))
+    return use.path == block.path and any(node.lineno == block.line for node in blocks)
 
 
 def _session_block(closed: Stack) -> Stack:
