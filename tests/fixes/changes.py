@@ -20,4 +20,4 @@ def before_and_after(change):
 def cases(text):
     """The changes in a text, by the titles that follow `#### `."""
     parts = re.split(r"(?m)^#### (.*)\n", text)
-    return dict(zip(parts[1::2], map(before_and_after, parts[2::2])))
+    return {parts[at]: before_and_after(parts[at + 1]) for at in range(1, len(parts), 2)}

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,16 @@ print(Session().run(x + constant(2), {x: 40}))
 +tf.disable_v2_behavior()
 x = placeholder("int32")
 print(Session().run(x, {x: 42}))
+#### a file with a name of 2 keeps its import, and its summaries are collected
+import tensorflow as tf
++
++tf.compat.v1.disable_v2_behavior()
+tf.random.set_seed(1)
+x = tf.constant(42)
+-tf.summary.scalar("x", x)
+-print(tf.Session().run([x, tf.summary.merge_all()])[0])
++tf.compat.v1.summary.scalar("x", x)
++print(tf.compat.v1.Session().run([x, tf.compat.v1.summary.merge_all()])[0])
 #### eager code keeps its import and its mode
 import tensorflow as tf
 -print(int(tf.random_uniform([], 42, 43).numpy()))
@@ -166,6 +177,11 @@ main()
 """)
 
 UNSAFE = cases("""
+#### slim isn't among the requirements
+import tensorflow.compat.v1 as tf
++import tf_slim
+-y = tf.contrib.layers.flatten([[1]])
++y = tf_slim.flatten([[1]])
 #### eager mode that nothing uses
 import tensorflow.compat.v1 as tf
 -tf.enable_eager_execution()
@@ -175,6 +191,7 @@ print(tf.Session().run(x, {x: 42}))
 #### summaries that merge_all leaves out
 import tensorflow as tf
 def summarize(a):
+    tf.compat.v1.summary.scalar("c", a)
 -    tf.summary.scalar("a", a)
 -    tf.summary.histogram("b", a)
 +    tf.compat.v1.summary.scalar("a", a)
@@ -186,9 +203,10 @@ REFUSALS = cases("""
 #### a switch would lose contrib on 1.15
 import tensorflow as tf
 x = tf.contrib.seq2seq.hardmax(tf.placeholder(tf.float32))
-#### slim isn't among the requirements
-import tensorflow.compat.v1 as tf
-y = tf.contrib.layers.flatten([[1]])
+#### slim's batch_norm needs more than its name
+import tensorflow as tf
+slim = tf.contrib.slim
+y = slim.batch_norm(tf.log([[1.0]]))
 #### a keyword changed too
 import tensorflow as tf
 y = tf.select([True], t=[1], e=[2])
@@ -258,6 +276,15 @@ def test_refusal(fix, name):
 def test_with_no_target_a_rename_works_on_both_versions(fix):
     fixed = fix("import tensorflow as tf\ny = tf.select(tf.neg(1) < 0, 1, 2)\n")
     assert fixed.text.endswith("y = tf.compat.v1.where(tf.negative(1) < 0, 1, 2)\n")
+
+
+def test_in_a_notebook_the_call_goes_before_a_magic(fix):
+    code = ["import tensorflow as tf\n", "%pylab inline\n", "tf.Session()"]
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "source": code}
+    notebook = json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4})
+    fixed = json.loads(fix({"a.ipynb": notebook}, *TARGET_2).files["a.ipynb"])
+    ported = ["import tensorflow.compat.v1 as tf\n", "\n", "tf.disable_v2_behavior()\n"]
+    assert fixed["cells"][0]["source"] == ported + code[1:]
 
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -50,4 +50,5 @@ class UnmergedSummaries(FileCheck):
                     v1 += ".compat.v1"
                 finding = unmerged_summaries(source.locate(node), merged_at, text(node), v1)
                 has_root = references.root_import() is not None
-                yield finding._replace(repair=old_summaries(source, uses, v1) if has_root else None)
+                repair = old_summaries(subject, source, uses, v1) if has_root else None
+                yield finding._replace(repair=repair)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -26,8 +26,9 @@ _BUILDS_NOTHING = re.compile(
 )
 _IMPORTS = ("import_statement", "import_from_statement")
 _KERAS_RUNS = re.compile(rb"(?m)^[^#\n]*\.(fit|predict|evaluate|\w+_on_batch|fit_generator)\(")
-_ITERATES_A_DATASET = re.compile(
-    rb"as_numpy_iterator|\bin tf\.(compat\.v1\.)?data\."
+# Mostly a loop over a dataset.
+_OTHER_EAGER_CODE = re.compile(
+    rb"enable_v2_behavior|as_numpy_iterator|\bin tf\.(compat\.v1\.)?data\."
     rb"|(?s:\b(\w+) = \(?\s*tf\.(compat\.v1\.)?data\..*(\bin |iter\(|enumerate\()\2\b)"
 )
 
@@ -59,7 +60,7 @@ def relies_on_eager(subject: Subject) -> bool:
 def _relies_on_eager(code: bytes) -> bool:
     """Keras 3 runs its models only eagerly."""
     runs_keras = b"keras" in code and _KERAS_RUNS.search(code)
-    return bool(is_eager_code(code.decode()) or runs_keras or _ITERATES_A_DATASET.search(code))
+    return bool(is_eager_code(code.decode()) or runs_keras or _OTHER_EAGER_CODE.search(code))
 
 
 def is_script(source: SourceFile) -> bool:
@@ -67,8 +68,18 @@ def is_script(source: SourceFile) -> bool:
 
 
 def makes_a_session(subject: Subject) -> bool:
-    names = (split_root(each)[1] for each in subject.spelled.names())
-    return any(map(_MAKES_A_SESSION.fullmatch, names))
+    return uses(subject, _MAKES_A_SESSION.fullmatch)
+
+
+def uses(subject: Subject, is_wanted: Callable[[str], object]) -> bool:
+    """Whether the code, and not just a comment, has such a name below TensorFlow."""
+
+    def is_below(name: str) -> object:
+        return is_wanted(split_root(name)[1])
+
+    return any(map(is_below, subject.spelled.names())) and bool(
+        References(subject.source, subject.spelled).to(is_below)
+    )
 
 
 def builds_on_import(subject: Subject) -> bool:
@@ -132,9 +143,11 @@ def spot_in(subject: Subject) -> Spot | None:
     last, cell = root.node, source.locate(root.node).cell
     following = last.next_named_sibling
     while following and following.type in (*_IMPORTS, "comment"):
-        if source.locate(following).cell != cell or _import_builds(subject, following):
+        place = source.locate(following)
+        if place.cell != cell or _import_builds(subject, following):
             break
-        last = last if following.type == "comment" else following
+        if following.type != "comment" and not place.source_line.lstrip().startswith("%"):
+            last = following  # and not a magic that imports, such as `%pylab`
         following = following.next_named_sibling
     return Spot(subject, root, last, needs_import)
 

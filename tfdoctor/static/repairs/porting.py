@@ -97,8 +97,7 @@ class Port:
         old, contrib = self._of(Cause.BEFORE_1), self._of(Cause.CONTRIB)
         if old and (renames.has_old_arguments(self._source) or not self._can_rename(old)):
             return []
-        needs_slim = any(each.missing.rename.startswith("tf_slim") for each in contrib)
-        if not self._can_rename(contrib) or (needs_slim and not self._has_slim()):
+        if not self._can_rename(contrib):
             # `compat.v1` has no `contrib`, so a switch would break the file on 1.15 too.
             if any(not split_root(each.reference.binding.meaning)[1] for each in contrib):
                 return old
@@ -109,9 +108,12 @@ class Port:
     def _can_rename(self, uses: Sequence[Occurrence]) -> bool:
         return all(self._rename(each, switched=False) for each in uses)
 
-    def _has_slim(self) -> bool:
-        if not usage.is_free_for_module(self._source, "tf_slim"):
+    def _adds_a_requirement(self) -> bool:
+        if not any(each.missing.rename.startswith("tf_slim") for each in self._settled):
             return False
+        return not self._has_slim()
+
+    def _has_slim(self) -> bool:
         if any(_SLIM.search(each.code.decode()) for each in self._subject.program()):
             return True
         folders = Targeting(None).requirement_files(os.path.dirname(self._source.path))
@@ -129,7 +131,8 @@ class Port:
                 edits.append(spot.call(spot.root.alias if is_switched else ""))
             if self.switches and self.needs_graph_mode:
                 edits += self._switch_quiet_modules()
-        return Repair(tuple(dict.fromkeys(edits)), is_safe=True) if edits else None
+        is_safe = not self._adds_a_requirement()
+        return Repair(tuple(dict.fromkeys(edits)), is_safe) if edits else None
 
     def _changes_nothing(self, edit: Edit) -> bool:
         return isinstance(edit, Replace) and self._written.get(edit.place) == edit.code
@@ -156,6 +159,8 @@ class Port:
             return self._rename_import(use, name)
         place = self._source.locate(use.node)
         if name.startswith("tf_slim"):
+            if not usage.is_free_for_module(self._source, "tf_slim"):
+                return None
             return [Import(shown(self._source.path), "import tf_slim"), Replace(place, name)]
         root = self._root if split_root(binding.meaning)[1] else binding
         if root is None or (root is not binding and root.node.parent != self._source.root):
@@ -191,7 +196,7 @@ def _switch(subject: Subject, absent: AbsentNames, root: Binding) -> Iterator[Re
 
 
 def _has_graph_code(subject: Subject) -> bool:
-    return any(is_graph_code(split_root(each)[1]) for each in subject.spelled.names())
+    return graph_mode.uses(subject, is_graph_code)
 
 
 def _starts_a_graph(subject: Subject) -> bool:

@@ -14,6 +14,7 @@ from tfdoctor.source.lowering import text
 from tfdoctor.static.api.absent import Occurrence
 from tfdoctor.static.api.references import Reference
 from tfdoctor.static.repairs import usage
+from tfdoctor.static.subject import Subject
 from tfdoctor.versions.names import V1
 
 # Plain renames too, as long as the keywords that changed aren't passed.
@@ -31,6 +32,7 @@ _KEPT_KEYWORDS = {
     "merge_all_summaries": "key",
     "train.SummaryWriter": "logdir graph graph_def max_queue flush_secs",
 }
+_OLD_SUMMARY = re.compile(rf"{V1}\.summary\.(scalar|histogram|image|audio|text)")
 _KEYWORDS_OF_OLD_SUMMARIES = {"name", "tensor", "values", "max_outputs", "collections", "family"}
 # With these, the file still fails on 1.0, and the names are all that shows how old it is.
 _OLD_ARGUMENTS = re.compile(
@@ -66,7 +68,9 @@ def _has_one_tag(call: Node, name: str) -> bool:
     return not text(given[0]).startswith(("[", "tf.")) and given[0].type != "tuple"
 
 
-def old_summaries(source: SourceFile, uses: Sequence[Reference], v1: str) -> Repair | None:
+def old_summaries(
+    subject: Subject, source: SourceFile, uses: Sequence[Reference], v1: str
+) -> Repair | None:
     """Turns summaries into those that `merge_all` collects."""
     edits = []
     for node in (each.nodes[-1] for each in uses):
@@ -76,4 +80,6 @@ def old_summaries(source: SourceFile, uses: Sequence[Reference], v1: str) -> Rep
         if usage.argument(call, 2):  # a step
             return None
         edits.append(Replace(source.locate(node), f"{v1}.summary.{text(node.children[-1])}"))
-    return Repair(tuple(edits), is_safe=False)  # beside older summaries, nothing crashes
+    names = (name for each in subject.program() for name in subject.about(each).spelled.names())
+    # With nothing to collect, `merge_all` returns None, which no session can fetch.
+    return Repair(tuple(edits), is_safe=not any(map(_OLD_SUMMARY.fullmatch, names)))
