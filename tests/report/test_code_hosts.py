@@ -124,9 +124,15 @@ def test_uris_start_at_the_repositorys_root(run_of, repository, monkeypatch, pat
     assert physical(result) == (uri, {"startLine": 1, "endLine": 1})
 
 
-def test_a_repository_checked_from_outside(repository, monkeypatch):
+def test_repositories_checked_from_outside(repository, monkeypatch):
     monkeypatch.chdir(repository.parent)
-    assert ",file=a.py," in github.render([FINDING._replace(location=Location("repo/a.py"))])
+    Path("other/.git").mkdir(parents=True)
+    paths = ["repo/a.py", "other/a.py"]
+    for path in paths:
+        Path(path).touch()
+    findings = [FINDING._replace(location=Location(path)) for path in paths]
+    assert re.findall("file=(.*?),", github.render(findings[:1])) == ["a.py"]
+    assert re.findall("file=(.*?),", github.render(findings)) == paths
 
 
 def test_users_text_is_no_link_or_placeholder(run_of):

@@ -16,11 +16,11 @@ def written(output_format):
 
 
 def test_the_commonest_rule_comes_first():
-    assert written("full") == "10  common  1 repairable\n 1  rare\n"
+    assert written("full") == "10  common  1 fixable\n 1  rare\n"
 
 
 def test_as_json():
     assert json.loads(written("json"))["statistics"] == [
-        {"rule": "common", "count": 10, "repairable": 1},
-        {"rule": "rare", "count": 1, "repairable": 0},
+        {"rule": "common", "count": 10, "fixable": 1},
+        {"rule": "rare", "count": 1, "fixable": 0},
     ]

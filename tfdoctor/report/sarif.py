@@ -6,6 +6,7 @@ import json
 import os
 import re
 import textwrap
+from pathlib import Path, PurePath
 from typing import Sequence
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from tfdoctor.findings import ERROR, WARNING, Finding, Location
 from tfdoctor.findings.catalogue import Rule, find_rule
 from tfdoctor.report.json_report import repair_entry
 from tfdoctor.report.plain import details
-from tfdoctor.report.repository import path_from_root, span_in_file
+from tfdoctor.report.repository import path_from_root, root_of, span_in_file
 from tfdoctor.report.text import one_line, place, printable
 from tfdoctor.version import __version__
 
@@ -27,10 +28,11 @@ def render(findings: Sequence[Finding]) -> str:
     """Pure ASCII, so it is valid in whatever encoding the stream has."""
     names = sorted({finding.rule for finding in findings})
     rules = [_rule(find_rule(name)) for name in names]
+    root = root_of(findings)
     run = {
         "tool": {"driver": {"name": "tfdoctor", "version": __version__, "rules": rules}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding, names.index(finding.rule)) for finding in findings],
+        "results": [_result(finding, names.index(finding.rule), root) for finding in findings],
     }
     return json.dumps({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
@@ -54,10 +56,10 @@ def _description(text: str) -> dict[str, str]:
     return {"text": textwrap.shorten(_without_placeholders(text), _LONGEST_DESCRIPTION)}
 
 
-def _result(finding: Finding, rule_index: int) -> dict[str, object]:
+def _result(finding: Finding, rule_index: int, root: Path) -> dict[str, object]:
     location = finding.location
     related = [
-        {"id": number, **_location(note.location, note.message)}
+        {"id": number, **_location(note.location, note.message, root)}
         for number, note in enumerate(finding.notes, 1)
         if note.location
     ]
@@ -70,13 +72,13 @@ def _result(finding: Finding, rule_index: int) -> dict[str, object]:
         "ruleIndex": rule_index,
         "level": finding.severity,
         "message": {"text": "\n".join(lines)},
-        "locations": [_location(location, finding.label)] if location else [],
+        "locations": [_location(location, finding.label, root)] if location else [],
         "relatedLocations": related,
         "properties": {"repair": repair_entry(finding)},
     }
 
 
-def _location(location: Location, message: str) -> dict[str, object]:
+def _location(location: Location, message: str, root: Path) -> dict[str, object]:
     span = span_in_file(location)
     region = {
         "startLine": span.line,
@@ -85,15 +87,14 @@ def _location(location: Location, message: str) -> dict[str, object]:
         "endColumn": span.end_column,
     }
     physical = {
-        "artifactLocation": _artifact(location.path),
+        "artifactLocation": _artifact(path_from_root(location.path, root)),
         "region": {key: value for key, value in region.items() if value},
     }
     text = _as_text(one_line(message))
     return {"physicalLocation": physical, **({"message": {"text": text}} if text else {})}
 
 
-def _artifact(path: str) -> dict[str, str]:
-    file = path_from_root(path)
+def _artifact(file: PurePath) -> dict[str, str]:
     if file.is_absolute():
         return {"uri": file.as_uri()}
     return {"uri": quote(os.fsencode(file.as_posix())), "uriBaseId": "%SRCROOT%"}

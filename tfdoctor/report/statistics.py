@@ -15,9 +15,9 @@ def write_statistics(
     findings: Sequence[Finding], stream: TextIO, output_format: str, color: str = "auto"
 ) -> None:
     counts = Counter(sorted(finding.rule for finding in findings)).most_common()
-    repairable = Counter(finding.rule for finding in findings if finding.repair)
+    fixable = Counter(finding.rule for finding in findings if finding.repair)
     if output_format == "json":
-        rows = [{"rule": rule, "count": n, "repairable": repairable[rule]} for rule, n in counts]
+        rows = [{"rule": rule, "count": n, "fixable": fixable[rule]} for rule, n in counts]
         stream.write(json.dumps({"statistics": rows}, indent=2) + "\n")
         return
     digits = max((len(str(count)) for _, count in counts), default=0)
@@ -25,7 +25,7 @@ def write_statistics(
     lines: list[Line] = []
     for rule, count in counts:
         lines.append([Piece(f"{count:>{digits}}  "), Piece(rule, "headline")])
-        if repairable[rule]:
+        if fixable[rule]:
             gap = " " * (name_width - len(rule))
-            lines[-1].append(Piece(f"{gap}  {repairable[rule]} repairable", "help"))
+            lines[-1].append(Piece(f"{gap}  {fixable[rule]} fixable", "help"))
     terminal.print_lines(lines, stream, color)
