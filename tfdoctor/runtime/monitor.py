@@ -65,7 +65,7 @@ class Monitor:
         """Stops watching a session, and keeps only what was found in it."""
         record.is_watched = False
         found = []
-        if _is_importing_tfdoctor():
+        if stack.is_unfit_to_examine():
             self._postponed.append(record)
         else:
             found = self.settle(record)
@@ -137,16 +137,6 @@ class Monitor:
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()
         self._announcing = threading.RLock()
-
-
-def _is_importing_tfdoctor() -> bool:
-    """The collector can close a session while a module that diagnoses need is half imported."""
-    return any(
-        frame.f_code.co_name == "<module>"
-        and frame.f_globals.get("__name__", "").startswith("tfdoctor.")
-        and getattr(frame.f_globals.get("__spec__"), "_initializing", False)
-        for frame in stack.frames(sys._getframe())
-    )
 
 
 @guarded

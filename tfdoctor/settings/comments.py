@@ -12,7 +12,7 @@ from tfdoctor.settings import EVERY_RULE
 
 # The module `tokenize` reads only its own version of Python, and stops at a notebook's magics.
 _TOKEN = re.compile(
-    r"""(?sx)
+    r"""(?msx)
       (?P<comment> \#[^\n]* )
     | (?P<newline> \n )
     | (?P<opening> [(\[{] )
@@ -20,8 +20,8 @@ _TOKEN = re.compile(
     | (?P<joint> \\\n )
     | "{3} (?:[^\\]|\\.)*? (?:"{3}|\Z) | '{3} (?:[^\\]|\\.)*? (?:'{3}|\Z)
     | " (?:[^\\"\n]|\\.)* "? | ' (?:[^\\'\n]|\\.)* '?
-    | !(?!=)[^\n{}]*(?=\n|\Z)  # a shell command, whose brackets need not pair
-    | [^\s\#()\[\]{}\\"'!]+
+    | ^[ \t]*!(?!=)[^\n]*  # a shell command, whose brackets need not pair
+    | [^\s\#()\[\]{}\\"']+
     """
 )
 _DIRECTIVE = re.compile(r"#\s*tfdoctor\s*:\s*(?P<verb>\w[\w-]*)(?P<rest>[^#]*)")
