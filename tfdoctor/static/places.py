@@ -87,18 +87,26 @@ def holds(value: Value, wanted: Value) -> bool:
 
 def tensorflow_name(source: SourceFile) -> str:
     """What reaches the 1.x API in this file."""
-    plain = "tf"
-    for node in syntax.walk(source.statements):
-        if type(node) is syntax.Import:
-            dotted = f"{node.module}.{node.member}" if node.member else node.module
-            if dotted == "tensorflow.compat.v1":
-                return node.alias or node.member or dotted
-            if dotted in ("tensorflow", "tensorflow.compat.v2"):
-                plain = node.alias or node.member or dotted
+    plain, is_v1 = imported_tensorflow(source.statements) or ("tf", False)
+    if is_v1:
+        return plain
     alias = re.search(rf"^(\w+) *= *{plain}\.compat\.v1 *$".encode(), source.code, re.MULTILINE)
     if alias:
         return alias[1].decode()
     return f"{plain}.compat.v1" if f"{plain}.compat.v1.".encode() in source.code else plain
+
+
+def imported_tensorflow(statements: list[syntax.Statement]) -> tuple[str, bool] | None:
+    """The name under which these import TensorFlow, and whether that is `compat.v1`."""
+    plain = None
+    for node in syntax.walk(statements):
+        if type(node) is syntax.Import:
+            dotted = f"{node.module}.{node.member}" if node.member else node.module
+            if dotted == "tensorflow.compat.v1":
+                return node.alias or node.member or dotted, True
+            if dotted in ("tensorflow", "tensorflow.compat.v2"):
+                plain = node.alias or node.member or dotted, False
+    return plain
 
 
 def tensorflow_2_name(site: Site) -> str:

@@ -55,7 +55,7 @@ class Shutdown(Check):
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
         yield from self.findings
         for finding, scene, coordinator, started in self._hangs:
-            from tfdoctor.static.repairs.input_threads import stop_before_join
+            from tfdoctor.static.repairs.stopping import stop_before_join
 
             yield finding._replace(repair=stop_before_join(scene, coordinator, started))
 

@@ -82,7 +82,7 @@ class Unstarted(Check):
                 yield self._word(wait)._replace(repair=None)
 
     def _word(self, wait: _Wait) -> Finding:
-        from tfdoctor.static.repairs import input_threads as repairs
+        from tfdoctor.static.repairs import starting
 
         m, (ran, queue, lack, spot, _, scene) = self.m, wait
         session, runner = ran.session, queue.runners[0]
@@ -99,13 +99,13 @@ class Unstarted(Check):
             condition = "on the way to this line" if session in self._starts else "in this session"
         idle = self._idle.get(session)
         if late:
-            repair = repairs.start_earlier(scene, late)
+            repair = starting.start_earlier(scene, late)
         elif idle:
-            repair = repairs.start_idle_threads(scene, idle)
+            repair = starting.start_idle_threads(scene, idle)
         elif collected:
-            repair = repairs.start_runners(scene)
+            repair = starting.start_runners(scene)
         else:
-            repair = repairs.collect_runner(scene, runner)
+            repair = starting.collect_runner(scene, runner)
         return advice.queue_runners_not_started(
             run_at,
             queue.site.location,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tfdoctor.findings.advice import Spelling
 from tfdoctor.findings.advice.initialization import Kind
-from tfdoctor.findings.repairs import Edit, Repair, Replace
+from tfdoctor.findings.repairs import Repair, Replace
 from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Seq
@@ -18,7 +18,7 @@ from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import Spot
 from tfdoctor.static.repairs.scene import Scene
 from tfdoctor.static.repairs.steps import Gap, keyword_of, order_of, statement_of, trail
-from tfdoctor.static.tensorflow.graphs import Cover, Members, Resource, Setter, covers
+from tfdoctor.static.tensorflow.graphs import GLOBAL, Cover, Members, Resource, Setter, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
@@ -29,6 +29,10 @@ _EXPECTS_WEIGHTS = re.compile(
     rb"(?im)^[^#\n]*(restore|pre_?trained|latest_checkpoint|get_checkpoint_state|load_?weights)"
 )
 _NAMES_A_CHECKPOINT = re.compile(rb"(?im)^[^#\n]*(checkpoint|ckpt|model_(dir|path|file))")
+_LOADS = re.compile(
+    r"[\w.()]*\.restore\(|[\w.]*(restore|load|init_fn)\w*\([^()]*sess"
+    r"|[\w.]*\b(restore|load)_(weights|model|checkpoint|ckpt)\(|self\.(restore|load)\("
+)
 _USES_A_MODEL = re.compile(r"(?i)eval|predict|infer|export|freeze|^test(\.py)?$|^demo")
 
 
@@ -55,6 +59,7 @@ def add_initializer(
         is_safe = not session.graph.savers or scene.m.logic.implies(
             usual(scene.m, scene.m.logic.both(lack, scene.m.alive)), usual(scene.m, training)
         )
+        is_safe = is_safe and not any(each.graph is session.graph for each in _earlier(scene))
     found = _run_own_op(scene, lacking, alone) or _run_new_op(scene, lacking)
     return found and found._replace(repair=Repair(found.repair.edits, is_safe))
 
@@ -81,7 +86,9 @@ def dependents(scene: Scene, kind: Kind) -> list[Site]:
         for started in history.starts_in(session)
         if any(kin & runner.needs.resources.keys() for runner in started.runners)
     )
-    return list({*loads, *reads, *starts})
+    # A restore that is switched off today must not be overwritten tomorrow.
+    written = scene.written(_LOADS) if kind is Kind.GLOBAL else ()
+    return list({*loads, *reads, *starts, *written})
 
 
 def _training(scene: Scene) -> Guard:
@@ -92,15 +99,19 @@ def _training(scene: Scene) -> Guard:
     return guard
 
 
+def _earlier(scene: Scene) -> list[Session]:
+    born = scene.session.born
+    return [each for each in scene.m.tracked if isinstance(each, Session) and each.born < born]
+
+
 def _may_start_anew(scene: Scene, lacking: Sequence[Resource], trains: bool) -> bool:
     """Whether initial weights are what the program means to use."""
     session = scene.session
-    donors = [
-        other
-        for other in scene.m.tracked
-        if isinstance(other, Session) and other.born < session.born and other.trained
-    ]
-    if any(not other.trained.isdisjoint(lacking) for other in donors):
+    donors = [other for other in _earlier(scene) if other.trained]
+    loads = [p for other in _earlier(scene) for p in other.provisions if p.how is How.RESTORE]
+    if any(not other.trained.isdisjoint(lacking) for other in donors) or any(
+        provided.covers(each) == Cover.YES for provided in loads for each in lacking
+    ):
         return False
     if session.graph.is_imported and not any(p.how is How.RESTORE for p in session.provisions):
         return False
@@ -117,10 +128,14 @@ def _may_start_anew(scene: Scene, lacking: Sequence[Resource], trains: bool) -> 
         return not session.graph.savers
     home = statement_of(session.site).frame.source.code
     return not (
-        any(_USES_A_MODEL.search(name) for name in names)
+        (any(_USES_A_MODEL.search(name) for name in names) and not _has_initializer(session))
         or _EXPECTS_WEIGHTS.search(home)
         or (not session.saves and (session.graph.savers or _NAMES_A_CHECKPOINT.search(home)))
     )
+
+
+def _has_initializer(session: Session) -> bool:
+    return any(getattr(each.targets, "key", "") == GLOBAL for each in session.graph.initializers)
 
 
 def _is_a_test_case(scene: Scene) -> bool:
@@ -179,7 +194,8 @@ def _run_new_op(scene: Scene, lacking: Sequence[Resource]) -> Addition | None:
 
 def _run_own_op(scene: Scene, lacking: Sequence[Resource], alone: bool) -> Addition | None:
     session = scene.session
-    ran = {provided.built_at for provided in session.provisions}
+    use = order_of(scene.use)
+    ran = {provided.built_at for provided in session.provisions if order_of(provided.site) < use}
     for setter in session.graph.initializers:
         if setter.site in ran or any(covers(setter.targets, r) != Cover.YES for r in lacking):
             continue

@@ -39,6 +39,10 @@ def move(
     `along` is a statement that moves too. `crosses_exits` allows it to run on more paths.
     """
     block = step.block
+    if to.step not in block and block[0] == step and len(block) > 1:
+        outer = trail(step.site)[-2:][0]  # the first of a `try` may step out of it
+        if outer.node.type == "try_statement" and outer.node.children[2] == step.node.parent:
+            block = [step if each == outer else each for each in outer.block]
     if to.step not in block or step.node.type in DEFINITIONS or leaves_block(step.node):
         return None
     index, target = block.index(step), block.index(to.step) + to.after

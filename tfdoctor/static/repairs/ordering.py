@@ -31,11 +31,12 @@ def initialize_before_start(scene: Scene, late: Sequence[Provided]) -> Repair | 
     start, last = pair
     move = None
     if all(provided.how is How.INITIALIZER for provided in late) and last.holds(sites[0]):
-        move = _initializer_up(scene, last, start, passes=[scene.use])
-    if not move and statement_of(scene.use) == start:
-        takers = [r.ran.site for r in scene.history.runs_in(scene.session) if r.ran.sources]
-        ties = [*takers, *filter(None, [scene.session.closed_at, scene.session.lost_at])]
-        move = scene.move(start, Gap(last, after=True), ties)
+        opening = statement_of(sites[0])
+        step = opening if last.node.type == "try_statement" and len(sites) == 1 else last
+        move = _initializer_up(scene, step, start, passes=[scene.use])
+    if not move and statement_of(scene.use) == start and not any(map(pair[1].holds, scene.takers)):
+        ties = [*scene.takers, *filter(None, [scene.session.closed_at, scene.session.lost_at])]
+        move = scene.move(start, Gap(pair[1], after=True), ties)
     return _repair([move], is_safe=True)
 
 

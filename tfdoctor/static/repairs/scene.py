@@ -13,10 +13,11 @@ from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.history import History
 from tfdoctor.static.library.registry import External
-from tfdoctor.static.places import holds, names_in, tensorflow_name
+from tfdoctor.static.places import holds, imported_tensorflow, names_in, tensorflow_name
 from tfdoctor.static.repairs import moves
-from tfdoctor.static.repairs.steps import Gap, Step, order_of, statement_of, trail
+from tfdoctor.static.repairs.steps import Gap, Step, order_of, own_nodes, statement_of, trail
 from tfdoctor.static.tensorflow.managed import ManagedSession
+from tfdoctor.static.tensorflow.queues import Queue
 from tfdoctor.static.tensorflow.sessions import Session
 
 _KEEPS_THE_GRAPH = re.compile(r"([\w.]+\.(name_scope|variable_scope|arg_scope|device)|open)\(")
@@ -36,6 +37,7 @@ class Scene:
         self.path = m.path
         self.loop_depth = len(m.loops)
         self.history = m.state(History)
+        self._runs_so_far = len(self.history.runs)
         sites = [use, session.site, *(provided.site for provided in session.provisions)]
         frames = {step.frame for site in sites for step in trail(site)}
         self._names = {frame: list(names_in(frame)) for frame in frames}
@@ -60,6 +62,31 @@ class Scene:
             *(started.site for started in history.starts_in(session)),
             *filter(None, [session.closed_at, session.lost_at]),
         ]
+
+    @property
+    def takers(self) -> list[Site]:
+        """The runs that take from a queue."""
+        runs = self.history.runs_in(self.session)
+        return list({ran.site for ran, _ in runs if any(isinstance(s, Queue) for s in ran.sources)})
+
+    @property
+    def takes_later(self) -> bool:
+        """Whether a run takes from a queue after the use."""
+        takers, overlap = self.takers, self.m.logic.overlap
+        later = self.history.runs[self._runs_so_far :]
+        return any(ran.site in takers and overlap(branch, self.path) for ran, branch in later)
+
+    def written(self, pattern: re.Pattern[str]) -> list[Site]:
+        """Calls between the session and the use, even on branches that this run doesn't take."""
+        frames = {step.frame for site in (self.use, self.session.site) for step in trail(site)}
+        sites = [
+            Site(frame, node)
+            for frame in frames
+            for node in own_nodes(frame)
+            if node.type == "call" and pattern.match(text(node))
+        ]
+        first, last = order_of(self.session.site), order_of(self.use)
+        return [site for site in sites if first < order_of(site) < last]
 
     def move(
         self,
@@ -139,7 +166,15 @@ class Scene:
         return self._names.get(frame) or list(names_in(frame))
 
     def session_name(self, gap: Gap) -> str | None:
-        return self.name_of(gap, self.session)
+        return self.name_of(gap, self.session) or self._receiver_of_use(gap)
+
+    def _receiver_of_use(self, gap: Gap) -> str | None:
+        """Such as `model.sess`, in the statement that runs it."""
+        match = re.match(r"(\w+)((\.\w+)+)\.run\(", text(self.use.node))
+        if not match or gap.after or gap.step.frame is not self.use.frame:
+            return None
+        is_rebound = any(text(target) == match[1] for target in moves.bindings(gap.step.node))
+        return match[1] + match[2] if gap.step.holds(self.use) and not is_rebound else None
 
     def name_of(self, gap: Gap, wanted: Value) -> str | None:
         return self.name_at(gap, lambda value: holds(value, wanted))
@@ -153,7 +188,8 @@ class Scene:
         if block is None:
             return self._graph_is_ambient
         graph = self.session.graph
-        witnesses = [each.site for each in (*graph.resources, *graph.initializers)]
+        witnesses = [each.site for each in graph.resources]
+        witnesses += [each.site for each in graph.initializers]
         return self._opens_session(block) or any(
             _innermost_with(trail(site)[:-1]) == block
             for site in witnesses + [self.use] * self._has_graph
@@ -173,6 +209,8 @@ class Scene:
     def tensorflow(self, frame: Frame) -> tuple[str, list[Edit]] | None:
         """What reaches the 1.x API in a function, and the import that this takes."""
         name = tensorflow_name(frame.source)
+        if frame.code and (local := imported_tensorflow(frame.code.body.statements)):
+            name = local[0]
         root = name.partition(".")[0]
         value = frame.find(self.m, root) or frame.globals.find_starred(self.m, root)
         if value is None and not re.search(rf"\b{root}\.".encode(), frame.source.code):

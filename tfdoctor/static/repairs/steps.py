@@ -132,7 +132,7 @@ class Gap(NamedTuple):
 
 def trail(site: Site) -> list[Step]:
     """The statements that are running at a site, from the outermost."""
-    steps = []
+    steps: list[Step] = []
     at: Site | None = site
     while at:
         frame = at.frame
@@ -171,6 +171,16 @@ def descendants(node: Node) -> Iterator[Node]:
     while pending:
         yield (node := pending.pop())
         pending += reversed(node.named_children)
+
+
+def own_nodes(frame: Frame) -> Iterator[Node]:
+    """Those of a function or module, without the functions and classes that it defines."""
+    pending = list((frame.code.at if frame.code else frame.source.root).named_children)
+    while pending:
+        node = pending.pop()
+        if node.type not in (*DEFINITIONS, "lambda"):
+            yield node
+            pending += node.named_children
 
 
 def arguments_of(call: Node) -> list[Node]:

@@ -46,6 +46,8 @@ def _decide(claims: Sequence[Claim], alone: bool) -> Addition | None:
         return None
     elif first.stale and first.stale.built_at:
         repair = ordering.refresh_initializer(scene, first.stale, lacking)
+        if not repair:
+            return add_initializer(scene, lacking, first.lack.guard, alone=True)
     elif late and late.how is not How.UNSEEN and not kind.is_local:  # for those, it may be a reset
         repair = ordering.initialize_before_use(scene, late, kind)
     else:
