@@ -39,7 +39,7 @@ class Notebook:
         self._client = client
 
     def run(self, source, interrupt_at=None):
-        request = self._client.execute(textwrap.dedent(source))
+        request = self._client.execute(textwrap.dedent(source), stop_on_error=False)
         cell = Cell()
         while True:
             message = self._client.get_iopub_msg(timeout=LIMIT_S)
@@ -47,7 +47,7 @@ class Notebook:
             if message["parent_header"].get("msg_id") != request:
                 continue
             if content.get("execution_state") == "idle":
-                assert "internal error" not in cell.text, cell
+                assert cell.number and "internal error" not in cell.text, cell
                 return cell
             cell.number = content.get("execution_count", cell.number)
             cell.error = content.get("ename", cell.error)
@@ -158,6 +158,20 @@ def test_faults_that_span_passes_or_cells_are_found(notebook):
     notebook.quietly("saver.save(sess, './m'); sess = tf.Session(); saver.restore(sess, './m')")
     notebook.quietly("sess.run(tf.global_variables_initializer())")
     assert notebook.run("sess.run(w)").rules == ["init-after-restore"]
+
+
+@pytest.mark.parametrize(
+    ("source", "rule", "advice"),
+    [
+        ("loss = sess.run(loss)", "fetch-overwritten", "`loss_value`"),
+        ("loss = loss.eval(session=sess)", "fetch-overwritten", "`loss_value`"),
+        ("w = tf.get_variable('w', [1])", "variable-reuse", "`v1.reset_default_graph()`"),
+    ],
+)
+def test_a_cell_that_works_only_once_is_told_why(notebook, source, rule, advice):
+    notebook.quietly("loss = tf.constant(1.0)", source)
+    cell = notebook.run(source)
+    assert cell.rules == [rule] and advice in cell.text, cell
 
 
 def test_a_hang_is_reported_while_it_lasts_and_an_interrupt_ends_it(notebook):

@@ -9,6 +9,7 @@ import pytest
 
 SUITE = """
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 @pytest.fixture(autouse=True)
@@ -39,13 +40,29 @@ def test_passes_by_itself():
 def test_fails(n):
     tf.Session().run(tf.Variable(1.0))
 
-def test_hangs():
+@pytest.fixture(scope="module")
+def busy():
+    with tf.Graph().as_default():
+        item, sess = tf.train.range_input_producer(3).dequeue(), tf.Session()
+        start(sess)
+    yield sess, item
+    sess.close()
+
+def test_hangs(busy):
     tf.Session().run(tf.train.range_input_producer(3).dequeue())
 
 def test_joins_for_good():
     tf.train.range_input_producer(3)
     coord, threads = start(tf.Session())
     coord.join(threads)
+
+def test_joins_a_blocked_consumer():
+    sess, item = tf.Session(), tf.train.range_input_producer(3).dequeue()
+    ThreadPoolExecutor(1).submit(sess.run, item).result()
+
+def test_other_sessions_outlive_hangs(busy):
+    for _ in range(100):
+        busy[0].run(busy[1])
 
 def test_healthy():
     item = epochs()
@@ -128,6 +145,7 @@ FAILING = {
     "test_fails[2]": "missing-global-init",
     "test_hangs": "queue-runners-not-started",
     "test_joins_for_good": "join-without-stop",
+    "test_joins_a_blocked_consumer": "queue-runners-not-started",
     "test_expects_another_error": "missing-global-init",
     "test_first_user": "missing-local-init",
     "test_second_user": "missing-local-init",
@@ -159,10 +177,11 @@ def test_each_finding_goes_to_its_test(lab, options):
     assert failed == {name: [rule] for name, rule in FAILING.items()}, outcome
     assert outcome.status == 1 and "internal error" not in outcome.stdout
     summary = outcome.stdout.partition("= tfdoctor =")[2]
-    assert re.findall(r"^test_suite.py::(\w+)\n\w+\[([a-z-]+)\]", summary, re.MULTILINE) == [
+    assert re.findall(r"^test_suite.py.*::(\w+)\n\w+\[([a-z-]+)\]", summary, re.MULTILINE) == [
         ("test_warns", "ops-in-loop"),
         ("test_expects_only_the_symptom", "missing-local-init"),
         ("test_known_to_fail", "missing-global-init"),
+        ("test_tf_fails", "close-before-stop"),  # the last, so it tears `busy` down
     ]
 
 

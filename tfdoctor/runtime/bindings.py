@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from tfdoctor.findings import Location
-from tfdoctor.runtime import user_code
+from tfdoctor.runtime import cells, user_code
 from tfdoctor.runtime.stack import Site
 from tfdoctor.runtime.user_code import FUNCTIONS, dotted, enclosing, last_name, tree_of
 
@@ -106,6 +106,15 @@ def bindings_of(name: str, frame: FrameType, site: Site) -> list[Binding]:
             inside = bindings_in(own_nodes(body), path) if body else []
             found.extend(each for each in inside if each.name == f"self.{attribute}")
     return found
+
+
+def in_other_cells(name: str, frame: FrameType, site: Site) -> list[Binding]:
+    """Those of a notebook's global name, latest cell first."""
+    if name in frame.f_code.co_varnames:
+        return []
+    paths = (path for path in cells.sharing_names_with(site.path) if path != site.path)
+    found = (each for path in paths for each in bindings_in(own_nodes(tree_of(path)), path))
+    return [each for each in found if each.name == name]
 
 
 def look_up(name: str, frame: FrameType) -> Any:

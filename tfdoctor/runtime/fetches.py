@@ -8,7 +8,7 @@ from typing import Any, Mapping, Sequence
 
 from tfdoctor.findings import Finding, Location, Note
 from tfdoctor.findings.advice import sessions as advice
-from tfdoctor.runtime import bindings
+from tfdoctor.runtime import bindings, cells
 from tfdoctor.runtime.bindings import Binding
 from tfdoctor.runtime.raised import Raised
 from tfdoctor.runtime.stack import Site
@@ -56,13 +56,17 @@ def explain_missing_method(raised: Raised, method: str) -> Finding | None:
         if not owner or called != method or not _is_result(bindings.look_up(owner, frame)):
             return None
         found = bindings.bindings_of(owner, frame, site)
-        for each in found:
+        for each in (*found, *bindings.in_other_cells(owner, frame, site)):
             reads = {owner, f"{owner}.{method}"}.intersection(bindings.names_in(each.value))
-            has_run = each.site.line < site.line or loop_around((site,)) or "." in owner
-            if each.callee in ("run", "eval") and reads and has_run:
+            if each.callee in ("run", "eval") and reads and _may_have_run(each, site):
                 used_at = locate(raised.stack, [method])
                 return advice.fetch_overwritten(owner, each.location, used_at, by_eval=True)
     return None
+
+
+def _may_have_run(binding: Binding, before: Site) -> bool:
+    is_repeated = loop_around((before,)) or cells.at(before.path)
+    return bool("." in binding.name or binding.site.line < before.line or is_repeated)
 
 
 class _Trace:
@@ -156,6 +160,8 @@ class _Trace:
         return self._made_by(binding.value, binding.site, binding.name, is_leaf=True) is not None
 
     def _overwritten(self, name: str, found: list[Binding], frame: Any) -> Finding | None:
+        site = next(at for each, at in self._frames if each is frame)
+        found = [*found, *bindings.in_other_cells(name, frame, site)]
         runs = [each for each in found if each.callee in ("run", "eval")]
         others = [each for each in found if each not in runs]
         is_parameter = name in frame.f_code.co_varnames[: frame.f_code.co_argcount]
@@ -163,13 +169,10 @@ class _Trace:
             return None
         if self._leaf is None and any(each.callee and self._gives_none(each) for each in others):
             return None
-        site = next(at for each, at in self._frames if each is frame)
-        loop = loop_around((site,))
         for run in runs:
-            has_run = "." in name or run.site.line < site.line or loop
             reads = [each.rpartition(".")[2] for each in bindings.names_in(run.value)]
             was_tensor = name.rpartition(".")[2] in reads or any(each.callee for each in others)
-            if has_run and was_tensor:
+            if was_tensor and _may_have_run(run, site):
                 is_same = run.site.path == site.path and spans(run.value, site.line)
                 return advice.fetch_overwritten(
                     name, self._run_at if is_same else run.location, self._run_at

@@ -77,6 +77,15 @@ def awaited_coordinator(frame: FrameType) -> Any:
     return None
 
 
+def joined_threads(frame: FrameType) -> set[int]:
+    for each, place in zip(stack.frames(frame), places(frame)):
+        if place == ("coordinator.py", "join"):
+            return {thread.ident for thread in each.f_locals["threads"] or ()}
+        if place == ("threading.py", "join"):
+            return {each.f_locals["self"].ident}
+    return set()
+
+
 def serves_host(thread: int, frame: FrameType) -> bool:
     if thread == threading.main_thread().ident:
         return False

@@ -112,7 +112,9 @@ class Scene:
         if frame is None or not (hope.is_joining(frame) or hope.joined_coordinator(frame)):
             return None
         joined_at = stack.of_frame(frame)
-        for thread, (record, call, _, _) in self._lasting.items():
+        joined = hope.joined_threads(frame)
+        for thread in sorted(self._lasting, key=lambda each: each not in joined):
+            record, call, _, _ = self._lasting[thread]
             full = _reach(record, call).fills
             if full and thread in workers.alive:
                 has_coordinator = hope.joined_coordinator(frame) is not None

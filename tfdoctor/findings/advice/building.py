@@ -95,14 +95,17 @@ def variable_exists(
     created_at: Location | None,
     tf: str,
     *,
+    is_rerun: bool = False,
     evidence: Sequence[Note] = (),
 ) -> Finding:
+    """`is_rerun` says that the same line of a notebook made it."""
+    afresh = f"to run this cell again, start a new graph with `{tf}.reset_default_graph()`; "
     return _variable_reuse(
         f"the variable `{name}` already exists, and its scope doesn't allow `reuse`",
         asked_at,
         (*pointing("this made it first", created_at), *evidence),
-        f"to share it, open its `variable_scope` with `reuse={tf}.AUTO_REUSE`; for a separate"
-        " variable, give it another name or scope",
+        f"{afresh if is_rerun else ''}to share it, open its `variable_scope` with"
+        f" `reuse={tf}.AUTO_REUSE`; for a separate variable, give it another name or scope",
     )
 
 

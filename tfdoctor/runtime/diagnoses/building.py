@@ -8,7 +8,7 @@ from typing import Any, Iterator
 
 from tfdoctor.errors.messages.building import Building
 from tfdoctor.findings import Finding, Note
-from tfdoctor.runtime import stack, user_code
+from tfdoctor.runtime import cells, stack, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.hooks import graphs
 from tfdoctor.runtime.raised import Raised
@@ -80,11 +80,21 @@ def _explain_reuse(raised: Raised) -> Finding:
     created = stack.of_op(op) if op is not None else ()
     notes = _two_calls(created, raised.stack)
     if raised.symptom is Building.VARIABLE_EXISTS:
-        return advice.variable_exists(name, asked_at, locate(created, _GETTERS), tf, evidence=notes)
+        is_rerun = _is_same_cell_code(created, raised.stack)
+        return advice.variable_exists(
+            name, asked_at, locate(created, _GETTERS), tf, is_rerun=is_rerun, evidence=notes
+        )
     quote = Note(f"TensorFlow says: {raised.reading.quote if raised.reading else ''}")
     return advice.variable_differs(
         name, asked_at, locate(created, _GETTERS), evidence=[*notes, quote]
     )
+
+
+def _is_same_cell_code(first: Stack, second: Stack) -> bool:
+    """By the text of the outermost lines, as a cell that was edited is a new file."""
+    outermost = [locate(each[-1:]) for each in (first, second) if each and cells.at(each[-1].path)]
+    texts = [place.source_line for place in outermost if place]
+    return len(texts) == 2 and texts[0] == texts[1]
 
 
 def _two_calls(first: Stack, second: Stack) -> list[Note]:
