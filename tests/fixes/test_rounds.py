@@ -84,6 +84,13 @@ def test_a_repair_that_causes_a_fault_is_left_out_and_the_others_are_made(outcom
     assert outcome("old\nrisky\nold\n", rule) == ("new\nrisky\nnew\n", 2, reasons)
 
 
+def test_a_declined_repair_costs_no_second_check_of_other_programs(project):
+    files = {"a.py": "old\n", "b.py": "old\n", "c.py": "risky\n"}
+    toy = Toy(project, files, renames(old="new", risky="fault", fault=None))
+    assert toy.fixes().count == 2
+    assert toy.rechecked == [["a.py", "b.py", "c.py"], ["c.py"], ["c.py"]]
+
+
 def test_a_repair_that_breaks_the_syntax_is_left_out_and_the_others_are_made(outcome):
     reasons = ["the result would not be valid Python"]
     assert outcome("old\nbad\n", renames(old="new", bad="(")) == ("new\nbad\n", 1, reasons)

@@ -6,6 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
+from tfdoctor.cli.summary import count
 from tfdoctor.report.text import one_line, place, printable
 
 if TYPE_CHECKING:
@@ -72,8 +73,8 @@ def fix(
     ]
     if fixes.changes:
         verb = "Would fix" if args.diff else "Fixed"
-        files = _count(len(fixes.changes), "file")
-        remarks.append(f"{verb} {_count(fixes.count, 'finding')} in {files}.")
+        files = count(len(fixes.changes), "file")
+        remarks.append(f"{verb} {count(fixes.count, 'finding')} in {files}.")
     left = [f._replace(repair=None) if f in declined else f for f in fixes.checked.findings]
     return Outcome(fixes.checked._replace(findings=left), remarks, bool(fixes.changes))
 
@@ -110,7 +111,3 @@ def _role(line: str) -> str:
     if line.startswith(("--- ", "+++ ")):
         return "headline"
     return {"+": "help", "-": "error", "@": "code"}.get(line[:1], "")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

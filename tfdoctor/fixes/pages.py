@@ -62,7 +62,7 @@ class Page:
         return self._code_lines[row].decode()
 
     def is_magic(self, offset: int) -> bool:
-        """Whether, from here to the end of the line, the Python only stands in for what is written."""
+        """Whether the rest of the line is IPython, for which the Python only stands in."""
         row = bisect_right(self.starts, offset) - 1
         column = offset - self.starts[row]
         return self.python_line(row)[column:] != self.lines[row][column:]

@@ -87,7 +87,7 @@ class Fixer(Generic[Result]):
         self._unsafe = unsafe
         self._original = cache(self._read)
         self._dependents = cache(lambda: Dependents(checked.reports, Project(overlay)))
-        self._state = _State(checked, {}, ())
+        self._state = self._last_tried = _State(checked, {}, ())
         self._rounds: Counter[str] = Counter()
         self.declined: dict[Finding, str] = {}
 
@@ -209,10 +209,7 @@ class Fixer(Generic[Result]):
                 new[path] = old[path].changed(splices)
             except DeclinedError as error:
                 raise _UnfitError(str(error), (p for p in plans if path in p.paths)) from None
-        documents = state.documents | new
-        overlay = self._overlay | {path: each.raw for path, each in documents.items()}
-        checked = self._recheck(state.checked, _scope(plans), tuple(overlay.items()))
-        after = _State(checked, documents, state.steps)
+        after = self._checked_with(state, state.documents | new)
         revision = Revision(
             (splice for splices in by_file.values() for splice in splices),
             lambda path: old.get(self._real(path)),
@@ -223,6 +220,24 @@ class Fixer(Generic[Result]):
             verdict.compare(path, _found(state, path), _found(after, path))
         steps = tuple(_steps(plans, verdict, state.checked.findings))
         return _Trial(after._replace(steps=state.steps + steps), verdict.objections, revision)
+
+    def _checked_with(self, state: _State, documents: dict[str, Document]) -> _State:
+        """Of a batch that was given up, most comes again, and needn't be checked twice."""
+        contents = _contents(documents)
+
+        def stale(base: _State) -> list[str]:
+            differing = {path for path, _ in _contents(base.documents).items() ^ contents.items()}
+            return sorted(frozenset().union(*map(self._dependents().of, differing)))
+
+        base = min(state, self._last_tried, key=lambda each: len(stale(each)))
+        overlay = tuple((self._overlay | contents).items())
+        checked = self._recheck(base.checked, stale(base), overlay)
+        self._last_tried = _State(checked, documents, state.steps)
+        return self._last_tried
+
+
+def _contents(documents: dict[str, Document]) -> dict[str, bytes]:
+    return {path: document.raw for path, document in documents.items()}
 
 
 def _steps(plans: list[Plan], verdict: Verdict, shown_before: list[Finding]) -> Iterable[Step]:

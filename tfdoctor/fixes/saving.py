@@ -38,24 +38,23 @@ def save(changes: list[Change]) -> None:
     """All of them or none. Each file holds its old bytes or its new ones at every moment."""
     with ExitStack() as drafts:
         try:
-            staged = []
-            for change in changes:
-                staged.append(_draft(change.path, change.after, drafts))
-            for change in changes:
-                if Path(change.path).read_bytes() != change.before:
-                    raise DeclinedError(f"{shown(change.path)} changed since it was read")
+            new, old = {}, {}
+            for path, before, after in changes:
+                new[path] = _draft(path, after, drafts)
+                if len(changes) > 1:  # written now, as the disk may be full when it is needed
+                    old[path] = _draft(path, before, drafts)
+            for path, before, _ in changes:
+                if Path(path).read_bytes() != before:
+                    raise DeclinedError(f"{shown(path)} changed since it was read")
             with ExitStack() as undo:
-                for change, draft in zip(changes, staged, strict=True):
-                    os.replace(draft, change.path)
-                    undo.callback(_restore, change, drafts)
+                for path, draft in new.items():
+                    os.replace(draft, path)
+                    if old:
+                        undo.callback(os.replace, old[path], path)
                 undo.pop_all()
         except OSError as error:
             reason = (error.strerror or str(error)).lower()
-            raise DeclinedError(f"{shown(change.path)} can't be written: {reason}") from None
-
-
-def _restore(change: Change, drafts: ExitStack) -> None:
-    os.replace(_draft(change.path, change.before, drafts), change.path)
+            raise DeclinedError(f"{shown(path)} can't be written: {reason}") from None
 
 
 def _draft(path: str, content: bytes, drafts: ExitStack) -> str:
