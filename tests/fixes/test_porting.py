@@ -182,6 +182,14 @@ import tensorflow.compat.v1 as tf
 +import tf_slim
 -y = tf.contrib.layers.flatten([[1]])
 +y = tf_slim.flatten([[1]])
+#### slim by assignment
+-import tensorflow as tf
+-slim = tf.contrib.slim
++import tensorflow.compat.v1 as tf
++import tf_slim as slim
++
++tf.disable_v2_behavior()
+y = slim.flatten(tf.placeholder(tf.float32, [1, 1]))
 #### eager mode that nothing uses
 import tensorflow.compat.v1 as tf
 -tf.enable_eager_execution()

@@ -25,6 +25,7 @@ _BUILDS_NOTHING = re.compile(
     r"|\w+Proto|\w+Options|[\w.]*_initializer|\w+Feature)"
 )
 _IMPORTS = ("import_statement", "import_from_statement")
+_BECOMES_AN_IMPORT = re.compile(r"\w+ *= *\w+\.contrib\.slim")
 _KERAS_RUNS = re.compile(rb"(?m)^[^#\n]*\.(fit|predict|evaluate|\w+_on_batch|fit_generator)\(")
 # Mostly a loop over a dataset.
 _OTHER_EAGER_CODE = re.compile(
@@ -142,7 +143,9 @@ def spot_in(subject: Subject) -> Spot | None:
         root = Binding("tf", V1, parts[0].binding.node)
     last, cell = root.node, source.locate(root.node).cell
     following = last.next_named_sibling
-    while following and following.type in (*_IMPORTS, "comment"):
+    while following and (
+        following.type in (*_IMPORTS, "comment") or _BECOMES_AN_IMPORT.fullmatch(text(following))
+    ):
         place = source.locate(following)
         if place.cell != cell or _import_builds(subject, following):
             break

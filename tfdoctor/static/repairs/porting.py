@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from tree_sitter import Node
+
 from tfdoctor.findings.advice.versions import Cause, Imports
 from tfdoctor.findings.repairs import Edit, Import, Repair, Replace
 from tfdoctor.source.file import shown
@@ -161,6 +163,9 @@ class Port:
         if name.startswith("tf_slim"):
             if not usage.is_free_for_module(self._source, "tf_slim"):
                 return None
+            target, outer = usage.target_of(use.node), use.node.parent
+            if name == "tf_slim" and target and outer and _is_plain_alias(outer):
+                return [Replace(self._source.locate(outer), f"import tf_slim as {text(target)}")]
             return [Import(shown(self._source.path), "import tf_slim"), Replace(place, name)]
         root = self._root if split_root(binding.meaning)[1] else binding
         if root is None or (root is not binding and root.node.parent != self._source.root):
@@ -193,6 +198,12 @@ def _switch(subject: Subject, absent: AbsentNames, root: Binding) -> Iterator[Re
     for each in absent.references.to("tensorflow".__eq__):
         if each.is_import and each.binding.alias == root.alias:
             yield Replace(subject.source.locate(each.nodes[0]), V1)
+
+
+def _is_plain_alias(assignment: Node) -> bool:
+    """As in `slim = tf.contrib.slim`."""
+    is_statement = bool(assignment.parent and assignment.parent.type == "expression_statement")
+    return is_statement and bool(re.match(r"\w+ *=", text(assignment)))
 
 
 def _has_graph_code(subject: Subject) -> bool:
