@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options, Overlay
-from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, near_heat, occur
+from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, combined, occur
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
     FOR_A_TEST,
@@ -71,7 +71,7 @@ class Analyzer:
         self._targeting = Targeting(options.target_tf)
         self._imports = imports = ImportGraph(self._project)
         self._relevance = cache(lambda triggers: Relevance(imports, triggers))
-        self._pipelines = cache(lambda source: near_heat(source, [self._relevance(MAKES_INPUT)]))
+        self._pipelines = cache(self._relevance(MAKES_INPUT).near_heat)
 
     def check_file(self, path: str) -> FileReport:
         report = FileReport()
@@ -94,7 +94,7 @@ class Analyzer:
     def _check_entries(self, subject: Subject, report: FileReport) -> None:
         source = subject.source
         reached: set[Code] = set()
-        near = near_heat(source, list(map(self._relevance, self._triggers(subject))))
+        near = combined(list(self._near_heats(subject)))
 
         def follow(run: Run, allowance: Allowance) -> list[Finding]:
             result = self._interpret(subject, run, near, allowance)
@@ -124,13 +124,16 @@ class Analyzer:
                     run, FOR_A_TEST if entry.is_test else FOR_A_FUNCTION
                 )
 
-    def _triggers(self, subject: Subject) -> set[tuple[str, ...]]:
-        code = subject.source.code
-        return {
-            check.triggers
+    def _near_heats(self, subject: Subject) -> Iterator[Heat]:
+        source = subject.source
+        for triggers, counterparts in {
+            (check.triggers, check.counterparts)
             for check in self._checks
-            if check.concerns(subject) and (not check.premises or occur(code, check.premises))
-        }
+            if check.concerns(subject)
+            and (not check.premises or occur(source.code, check.premises))
+        }:
+            heat = self._relevance(triggers).near_heat(source)
+            yield self._relevance(counterparts).shared_with(heat, source) if counterparts else heat
 
     def _interpret(
         self, subject: Subject, run: Run, near: Heat | None, allowance: Allowance | None

@@ -103,14 +103,12 @@ class ImportGraph:
         return used | {each.alias for each in imports if each.alias and each.name in used}
 
 
-def near_heat(source: SourceFile, relevances: Sequence[Relevance]) -> Heat | None:
-    """Within one call of a trigger. None if nothing in the file is."""
-    heat = Heat.of(
-        source,
-        [offset for each in relevances for offset in each.offsets(source)],
-        [name for each in relevances for name in each.near_names(source)],
-    )
-    return heat if heat.places else None
+def combined(heats: Sequence[Heat]) -> Heat | None:
+    """None if nothing is hot."""
+    places = sorted(place for heat in heats for place in heat.places)
+    triggers = sorted(place for heat in heats for place in heat.triggers)
+    names = frozenset().union(*(heat.names for heat in heats))
+    return Heat(triggers, places, names) if places else None
 
 
 class Relevance:
@@ -123,12 +121,24 @@ class Relevance:
         self._hot_names = cache(self._find_hot_names)
         self._spread = cache(self._spread_within)
 
-    def heat(self, source: SourceFile) -> Heat:
-        """Through any chain of calls."""
-        return Heat.of(source, self.offsets(source), self._hot_names(source, MAX_IMPORT_DEPTH))
+    def heat(self, source: SourceFile, depth: int = MAX_IMPORT_DEPTH) -> Heat:
+        """Through any chain of calls, across so many imports."""
+        return Heat.of(source, self.offsets(source), self._hot_names(source, depth))
 
-    def near_names(self, source: SourceFile) -> set[bytes]:
-        """The names by which a file gets to a trigger in one call."""
+    def near_heat(self, source: SourceFile) -> Heat:
+        """Within one call of a trigger."""
+        return Heat.of(source, self.offsets(source), self._near_names(source))
+
+    def shared_with(self, heat: Heat, source: SourceFile) -> Heat:
+        """Of other heat, the part in top-level definitions that these triggers make hot too."""
+        if not heat.places:
+            return heat
+        owners = self._imports.outline(source).owners
+        hot = {owner for place in self.heat(source, 1).places for owner in owners(place)[:1]}
+        kept = [place for place in heat.places if hot.issuperset(owners(place)[:1])]
+        return heat._replace(places=kept)
+
+    def _near_names(self, source: SourceFile) -> set[bytes]:
         offered = [
             each for other in self._imports.imported_by(source) for each in self._owners(other)
         ]

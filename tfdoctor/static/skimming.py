@@ -63,7 +63,7 @@ class SuspectError(Exception):
 
 class Skimmer:
     def __init__(
-        self, m: Machine, allowance: Allowance, input_heat: Callable[[SourceFile], Heat | None]
+        self, m: Machine, allowance: Allowance, input_heat: Callable[[SourceFile], Heat]
     ) -> None:
         self._m = m
         self._input_heat = input_heat
@@ -85,7 +85,7 @@ class Skimmer:
             isinstance(value, _FOLLOWED) for value in call.values()
         ):
             return False
-        if (heat := self._input_heat(source)) and heat.is_in(function.code.at):
+        if self._input_heat(source).is_in(function.code.at):
             return False
         m.has_skimmed = True
         if m.library.may_use_ambient(source):

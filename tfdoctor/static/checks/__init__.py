@@ -43,6 +43,9 @@ class Check:
     # If there are any, the triggers count only in a file that has a match of one of these.
     premises: tuple[str, ...] = ()
 
+    # The other half of the fault. If given, a function or class must reach one of these too.
+    counterparts: tuple[str, ...] = ()
+
     def __init__(self, m: Machine, subject: Subject) -> None:
         self.m = m
         self.subject = subject

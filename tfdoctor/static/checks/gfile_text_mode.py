@@ -35,7 +35,7 @@ class GFileTextMode(Check):
             "gzip",
             "zipfile",
             "tarfile",
-            "Image",
+            r"Image\.open",
             "scipy",
             "base64",
             "codecs",
@@ -44,6 +44,7 @@ class GFileTextMode(Check):
         *("Bytes", "bytes", r"decode_[ijpgbwa]", r"\.decode\(", "Decode", "jpeg"),
         *map(re.escape, _BINARY_ENDINGS),
     )
+    counterparts = premises
 
     def listen(self) -> None:
         self._decoded: set[Value] = set()  # tensors that an image decoder takes

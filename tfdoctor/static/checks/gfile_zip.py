@@ -32,6 +32,7 @@ class GFileZip(Check):
         r"numpy\.load\(",
         r"= load\(",
     )
+    counterparts = ("GFile", r"gfile\.Open", "FileIO")
 
     def listen(self) -> None:
         self.m.listen(Called, self._called)
