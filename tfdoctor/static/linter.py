@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterable, Iterator
 from tfdoctor.settings.lookup import Lookup
 from tfdoctor.source.discovery import find_files
 from tfdoctor.source.project import Project
-from tfdoctor.static.analysis import FileReport
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.results import CheckResult, merge
 from tfdoctor.static.suppression import Sieve
-from tfdoctor.static.workers import check_files
+from tfdoctor.static.workers import Checked, check_files
 
-Tracker = Callable[[Iterator[FileReport], int], Iterator[FileReport]]
+Tracker = Callable[[Iterator[Checked], int], Iterator[Checked]]
 
 
 class Linter:
@@ -38,9 +37,13 @@ class Linter:
         """The same result, with new reports on these files."""
         jobs = [(path, self._options_for(path)) for path in files]
         reports = check_files(jobs, overlay)
-        new = dict(zip(files, track(reports, len(jobs)) if track else reports, strict=True))
+        new = dict(track(reports, len(jobs)) if track else reports)
         sieve = Sieve(self._lookup, Project(overlay))
-        return merge({**earlier.reports, **new}, earlier.unlisted, sieve.passes)
+        return merge(
+            {**earlier.reports, **{path: new[path] for path in files}},
+            earlier.unlisted,
+            sieve.passes,
+        )
 
     def _options_for(self, path: str) -> Options:
         return Options(self._wants_trails, self._lookup.for_file(path).chosen.target_tf)
