@@ -5,6 +5,7 @@
 end in `(unsafe)`, or in `(not run)`. main.py gets the usual import, unless it mentions TensorFlow.
 """
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -80,3 +81,37 @@ def test_a_repaired_example_runs_to_its_end(case, project, fix_and_run):
     shutil.copytree(case / "bad", project, dirs_exist_ok=True)
     files = {path.name: path.read_bytes() for path in project.glob("*.py")}
     assert "Traceback" not in fix_and_run(files, "--unsafe-fixes").stderr
+
+
+def test_a_notebook_keeps_its_threads_for_later_cells(fix):
+    cells = [
+        PRELUDE + "n = tf.train.range_input_producer(4, num_epochs=1).dequeue()",
+        "sess = tf.InteractiveSession()",
+        "n.eval()",
+    ]
+    cell = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook = {"nbformat": 4, "metadata": {}, "cells": [{**cell, "source": c} for c in cells]}
+    fixed = json.loads(fix({"a.ipynb": json.dumps(notebook)}).files["a.ipynb"])
+    assert fixed["cells"][2]["source"].splitlines() == [
+        "sess.run(tf.local_variables_initializer())",
+        "tf.train.start_queue_runners(sess=sess)",
+        "n.eval()",
+    ]
+
+
+def finding_of(title, project):
+    (program,) = (program for program in PROGRAMS if program.title.startswith(title))
+    (project / "main.py").write_text(program.before["main.py"])
+    return check_paths(["."]).findings[0]
+
+
+@pytest.mark.parametrize(
+    ("title", "advice"),
+    [
+        ("not in a method that is called again", "run `self.sess.run(self.init)`"),
+        ("before a restore that is switched off", "initializer())` before line 8"),
+        ("weights that an earlier session saved", "keep it in `var_list`"),
+    ],
+)
+def test_the_help_agrees_with_the_decision(title, advice, project):
+    assert advice in finding_of(title, project).help

@@ -132,19 +132,15 @@ class Unready(Check):
             if saw_the_end or not (claim.recoveries or claim.retries):
                 shared = "" if claim.is_race else claim.kind.initializer
                 groups.setdefault((claim.session, shared), []).append(claim)
-        if groups:
+        decided: dict[Claim, Addition | None] = {}
+        if groups and saw_the_end:  # what wasn't seen may be what a repair would break
             from tfdoctor.static.repairs.unready import decide
 
-            for (claim, *_), addition in zip(
-                groups.values(), decide(list(groups.values())), strict=True
-            ):
-                finding = _word(self.m, claim, addition)
-                # What wasn't seen may be what a repair would break.
-                yield (
-                    finding._replace(repair=addition.repair)
-                    if addition and saw_the_end
-                    else finding
-                )
+            decided = decide(list(groups.values()))
+        for claim, *_ in groups.values():
+            addition = decided.get(claim)
+            finding = _word(self.m, claim, addition)
+            yield finding._replace(repair=addition.repair) if addition else finding
 
 
 def _word(m: Machine, claim: Claim, addition: Addition | None) -> Finding:
@@ -179,8 +175,9 @@ def _word(m: Machine, claim: Claim, addition: Addition | None) -> Finding:
         notes.append(advice.unused_initializer(unused.location))
     donor = _trained_elsewhere(m, claim)
     spot = claim.spot
-    if addition and addition.spot and addition.spot.site.frame is not spot.site.frame:
-        spot = addition.spot
+    if addition and addition.spot:
+        is_elsewhere = addition.spot.site.frame is not spot.site.frame
+        spot = addition.spot if is_elsewhere or claim.kind is Kind.GLOBAL else spot
     is_left_out = bool(loads and donor and not session.trained and _saved(m, donor, resource))
     return advice.missing_init(
         unset,
@@ -194,7 +191,7 @@ def _word(m: Machine, claim: Claim, addition: Addition | None) -> Finding:
         may_be_saved=bool(session.graph.savers) and not session.trained and not session.saves,
         initialized_at=late.site.location if late and late.how is not How.UNSEEN else None,
         trained_in=donor.site.location if donor else None,
-        would_discard=claim.was_training,
+        would_discard=claim.was_training and not addition,
         omission=Omission.NOT_ASKED if is_left_out else None,
         own_op=addition.own_op if addition else "",
         evidence=[*notes, *context],

@@ -9,7 +9,7 @@ from tree_sitter import Node
 from tfdoctor.findings.repairs import Move
 from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Site
-from tfdoctor.static.repairs.steps import DEFINITIONS, Gap, Step, descendants, trail
+from tfdoctor.static.repairs.steps import DEFINITIONS, LOOPS, Gap, Step, descendants, trail
 
 _TARGET_FIELDS = {
     "assignment": "left",
@@ -22,7 +22,8 @@ _TARGET_FIELDS = {
 }
 _IMPORTS = ("import_statement", "import_from_statement", "delete_statement")
 _MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "clear", "setdefault")
-_EXITS = ("return_statement", "break_statement", "continue_statement", "yield")
+_EXITS = ("return_statement", "yield")
+_JUMPS = ("break_statement", "continue_statement")
 
 
 def move(
@@ -59,11 +60,15 @@ def move(
     return Move(step.location, to.step.location, to.after)
 
 
-def leaves_block(node: Node, in_loop: bool = False) -> bool:
-    if node.type in DEFINITIONS or (in_loop and node.type in _EXITS[1:3]):
-        return False
-    in_loop = in_loop or node.type in ("for_statement", "while_statement")
-    return node.type in _EXITS or any(leaves_block(each, in_loop) for each in node.named_children)
+def leaves_block(statement: Node) -> bool:
+    pending = [(statement, False)]
+    while pending:
+        node, in_loop = pending.pop()
+        if node.type in _EXITS or (node.type in _JUMPS and not in_loop):
+            return True
+        if node.type not in DEFINITIONS:
+            pending += ((each, in_loop or node.type in LOOPS) for each in node.named_children)
+    return False
 
 
 def bindings(node: Node) -> Iterator[Node]:

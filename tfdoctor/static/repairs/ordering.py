@@ -72,6 +72,8 @@ def refresh_initializer(
 ) -> Repair | None:
     kind, session = lacking[0].kind, scene.session
     assert kind and stale.built_at
+    if any(order_of(site) < order_of(stale.site) for site in dependents(scene, kind)):
+        return None  # it may be built early on purpose, to spare what is loaded before it runs
     limit = order_of(stale.site if stale.time > lacking[0].made else scene.use)
     made = [each.site for each in peers(session, kind) if order_of(each.site) < limit]
     last = max([*made, *(each.site for each in lacking)], key=order_of)

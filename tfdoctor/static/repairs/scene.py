@@ -18,7 +18,7 @@ from tfdoctor.static.repairs import moves
 from tfdoctor.static.repairs.steps import Gap, Step, order_of, own_nodes, statement_of, trail
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.queues import Queue
-from tfdoctor.static.tensorflow.sessions import Session
+from tfdoctor.static.tensorflow.sessions import Ran, Session
 
 _KEEPS_THE_GRAPH = re.compile(r"([\w.]+\.(name_scope|variable_scope|arg_scope|device)|open)\(")
 _ONLY_IN_1 = (
@@ -72,9 +72,15 @@ class Scene:
     @property
     def takes_later(self) -> bool:
         """Whether a run takes from a queue after the use."""
-        takers, overlap = self.takers, self.m.logic.overlap
-        later = self.history.runs[self._runs_so_far :]
-        return any(ran.site in takers and overlap(branch, self.path) for ran, branch in later)
+        later = {ran.site for ran in self.runs_on_path(self._runs_so_far)}
+        return not later.isdisjoint(self.takers)
+
+    def runs_on_path(self, skipped: int = 0) -> list[Ran]:
+        return [
+            ran
+            for ran, branch in self.history.runs[skipped:]
+            if ran.session is self.session and self.m.logic.overlap(branch, self.path)
+        ]
 
     def written(self, pattern: re.Pattern[str]) -> list[Site]:
         """Calls between the session and the use, even on branches that this run doesn't take."""
@@ -108,6 +114,10 @@ class Scene:
         last = max([session.site, *after], key=order_of)
         earliest = order_of(last)
         limits = {site: order_of(site) for site in (self.use, *before)}
+        made = (
+            r.site for r in session.graph.resources if self.m.logic.implies(self.path, r.exists)
+        )
+        passed = [self.use, session.site, *{last}.intersection(made)]
         found = list(wishes)
         for limit in sorted(limits, key=limits.__getitem__):
             if earliest < limits[limit] <= limits[self.use]:
@@ -123,10 +133,16 @@ class Scene:
             and not gap.step.frame.is_class
             and not gap.excludes(self.use)
             and not gap.repeats_after(session.site)
-            and (gap in wishes or gap.is_passed_by(self.use, session.site))
+            and (gap in wishes or gap.is_passed_by(*passed))
         ]
         yield from (gap for gap in fitting if gap in wishes or self.is_at_home(gap))
-        yield from (gap for gap in fitting if self._is_called_once(gap))
+        # Other scripts may call a helper of another file too, and lack only what it builds itself.
+        builders = {step.frame for step in trail(last)}
+        for gap in fitting:
+            frame = gap.step.frame
+            is_ours = frame.source.path == self.m.script or frame in builders
+            if is_ours and self._is_called_once(gap):
+                yield gap
 
     def is_at_home(self, gap: Gap) -> bool:
         """Whether its function leads to the making of the session, so each call has a new one."""

@@ -101,9 +101,10 @@ def start_runners(scene: Scene) -> Repair | None:
     after = [*set_up, *(runner.site for runner in _runners(scene))]
     elsewhere = [*(started.site for started in starts), *scene.written(_STARTS)]
     after += [site for site in elsewhere if order_of(site) < use]
+    takers = list({ran.site for ran in scene.runs_on_path()}.intersection(scene.takers))
     gaps = [
         gap
-        for gap in scene.gaps(after, scene.takers, _beside_coordinator(scene))
+        for gap in scene.gaps(after, takers, _beside_coordinator(scene))
         if all(map(gap.excludes, elsewhere)) and not _STARTS.search(text(gap.step.node))
     ]
     for gap in sorted(gaps, key=lambda gap: not _coordinator_at(scene, gap)):
@@ -116,8 +117,7 @@ def _runners(scene: Scene) -> list[Runner]:
     """Those that some run on the faulty path waits for."""
     return [
         runner
-        for ran, branch in scene.history.runs_in(scene.session)
-        if scene.m.logic.overlap(branch, scene.path)
+        for ran in scene.runs_on_path()
         for source in ran.sources
         if isinstance(source, Queue)
         for runner in source.runners

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from tfdoctor.static.checks.unready import Claim
 
 
-def decide(groups: Sequence[Sequence[Claim]]) -> list[Addition | None]:
-    """One for each group of claims that share a finding."""
+def decide(groups: Sequence[Sequence[Claim]]) -> dict[Claim, Addition | None]:
+    """For the first claim of each group that shares a finding."""
     decided: dict[Claim, Addition | None] = {}
     # The weights come first, as the user's own op for them may hold the other initializers too.
     for_weights: dict[Session, Addition | None] = {}
@@ -32,7 +32,7 @@ def decide(groups: Sequence[Sequence[Claim]]) -> list[Addition | None]:
             decided[first] = _decide(claims, alone=first.session in for_weights)
         if first.kind is Kind.GLOBAL:
             for_weights[first.session] = decided[first]
-    return [decided[claims[0]] for claims in groups]
+    return decided
 
 
 def _decide(claims: Sequence[Claim], alone: bool) -> Addition | None:
