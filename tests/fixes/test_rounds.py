@@ -184,6 +184,7 @@ def test_a_failure_between_two_files_puts_the_first_back(across_files, project, 
         fixes.save()
         assert list(fixes.declined.values()) == ["b.py can't be written: no space left on device"]
     else:
-        pytest.raises(KeyboardInterrupt, fixes.save)
+        with pytest.raises(KeyboardInterrupt):
+            fixes.save()
     assert across_files.texts()[:2] == ["both\n", "b\n"]
     assert sorted(os.listdir(project)) == [".git", "a.py", "b.py", "c.py"]
