@@ -21,6 +21,8 @@ _DEFAULTS_OF_THE_COMMAND = {
     "quiet": False,
     "exit_zero": False,
     "unsafe_fixes": False,
+    "no_cache": False,
+    "cache_dir": None,
 }
 
 
@@ -53,6 +55,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--stdin-filename", metavar="PATH", help="check standard input as if it were this file"
     )
 
+    cache = parser.add_argument_group("cache")
+    cache.add_argument(
+        "-n", "--no-cache", action="store_true", help="neither read nor write earlier results"
+    )
+    cache.add_argument(
+        "--cache-dir", metavar="DIR", help="keep results there (default: the user's cache folder)"
+    )
+
     output = parser.add_argument_group("output")
     options.add_output_format(output)
     options.add_color(output)
@@ -70,6 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def settle(args: argparse.Namespace) -> Lookup:
     """Fills in what `args` leaves open. The result gives each file's settings."""
+    _heed_environment(args)
     lookup = _lookup(args)
     _settle_paths(args)
     paths = list(map(os.path.abspath, args.paths))
@@ -87,6 +98,14 @@ def settle(args: argparse.Namespace) -> Lookup:
             f"--statistics has no {args.output_format} form; add `--output-format json` or `full`"
         )
     return lookup
+
+
+def _heed_environment(args: argparse.Namespace) -> None:
+    """A variable stands in for a flag that isn't given."""
+    args.cache_dir = args.cache_dir or os.environ.get("TFDOCTOR_CACHE_DIR") or None
+    no_cache = os.environ.get("TFDOCTOR_NO_CACHE")
+    if no_cache and not args.no_cache:
+        args.no_cache = no_cache.lower() not in ("0", "false", "no", "off")
 
 
 def _settle_paths(args: argparse.Namespace) -> None:

@@ -35,6 +35,8 @@ class Choices(NamedTuple):
     quiet: bool | None = None
     exit_zero: bool | None = None
     unsafe_fixes: bool | None = None
+    no_cache: bool | None = None
+    cache_dir: str | None = None
 
     def verdict_on(self, rule: str) -> bool | None:
         """Whether these choices turn a rule on or off. Its own name counts for more than `ALL`."""

@@ -83,6 +83,8 @@ def _readers(root: str) -> dict[str, Callable[[object], Any]]:
         "quiet": _switch,
         "exit-zero": _switch,
         "unsafe-fixes": _switch,
+        "no-cache": _switch,
+        "cache-dir": lambda value: _folder(value, root),
     }
 
 
@@ -119,6 +121,12 @@ def _switch(value: object) -> bool:
     if isinstance(value, bool):
         return value
     raise SettingsError(f"needs `true` or `false` with no quotes, not `{_written(value)}`")
+
+
+def _folder(value: object, root: str) -> str:
+    if isinstance(value, str) and value and "\0" not in value:
+        return os.path.join(root, os.path.expanduser(value))
+    raise _wrong_type(value, "a path", '".tfdoctor_cache"')
 
 
 def _one_of(value: object, choices: Sequence[str]) -> str:
