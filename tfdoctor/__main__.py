@@ -1,6 +1,6 @@
 import sys
 
-from tfdoctor.cli import main
+from tfdoctor.cli import console
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(console())

@@ -7,7 +7,9 @@ returns the exit status. Only the chosen one is imported, as a commit hook pays 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import errno
+import gc
 import importlib
 import io
 import os
@@ -29,6 +31,17 @@ COMMANDS = {
 
 _HELP_WIDTH = 80
 _DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def console() -> int:
+    """The installed command. A short `check` would spend a sixth of its time on freeing memory."""
+    if sys.argv[1:2] != ["check"]:
+        return main()
+    gc.disable()
+    status = main()
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
+    os._exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

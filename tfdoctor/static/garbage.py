@@ -15,11 +15,13 @@ _OBJECTS_BEFORE_COLLECTING = 3_000  # few enough to be in the processor's cache 
 
 @contextmanager
 def collecting_by_hand() -> Iterator[None]:
+    was_automatic = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
-        gc.enable()
+        if was_automatic:
+            gc.enable()
 
 
 def collect() -> None:

@@ -19,7 +19,7 @@ from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.relevance import Heat, ImportGraph
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
-from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource
+from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource, default_graph
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
@@ -38,6 +38,7 @@ _HANDLES_STATE = re.compile(
     rb"sess|Sess|Supervisor|\.run\(|\.eval\(|[Qq]ueue|producer|batch(_join)?\(|num_epochs|filenames_once"
     rb"|metrics\.|streaming_|able_from|HashTable|_iterator\(|Provider\(|GFile|gfile\.Open|ZipFile"
 )
+_ADDS_WEIGHTS = rb"[vV]ariable\(|layers\.|slim\.|[oO]ptimizer|minimize|_gradients\(|MovingAverage"
 
 
 class Allowance(NamedTuple):
@@ -88,7 +89,8 @@ class Skimmer:
         if self._input_heat(source).is_in(function.code.at):
             return False
         m.has_skimmed = True
-        if m.library.may_use_ambient(source):
+        is_first = default_graph(m) not in self._weights
+        if m.library.may_use_ambient(source) and (is_first or _may_add_weights(function.code)):
             weights = Resource(call, [GLOBAL])
             self._weights[weights.graph] = weights.graph.resources.pop()
         return True
@@ -107,3 +109,8 @@ class Skimmer:
 @fact
 def _handles_state(code: Code) -> bool:
     return bool(_HANDLES_STATE.search(code.at.text or b""))
+
+
+@fact
+def _may_add_weights(code: Code) -> bool:
+    return bool(re.search(_ADDS_WEIGHTS, code.at.text or b""))

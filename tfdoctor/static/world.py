@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
+from functools import cache
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.syntax import Code
@@ -36,6 +37,11 @@ def load_folder(name: str) -> None:
             importlib.import_module(f"{__package__}.{name}.{entry[:-3]}")
 
 
+@cache
+def _has_graph_code(source: SourceFile) -> bool:
+    return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
+
+
 class _Roots(dict[str, External]):
     """The top-level modules of one run."""
 
@@ -63,7 +69,7 @@ class World:
 
     def may_use_ambient(self, source: SourceFile) -> bool:
         """Whether code in this file could reach the default session."""
-        return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
+        return _has_graph_code(source)
 
     def promises_progress(self, code: Code) -> bool:
         """Whether a function is worth following however long it handles mere data."""
