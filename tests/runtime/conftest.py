@@ -66,8 +66,8 @@ class Lab:
         outcome.findings = json.loads(report.read_text())["findings"]
         return outcome
 
-    def python(self, *parts):
-        return self._execute(parts, ["python", "main.py"])
+    def python(self, *parts, script="main.py"):
+        return self._execute(parts, ["python", script])
 
     def _execute(self, parts, command):
         if parts:
@@ -84,15 +84,19 @@ class Lab:
         return outcome
 
 
-@pytest.fixture(scope="session")
-def fork_server():
-    with subprocess.Popen(
-        [sys.executable, str(Path(__file__).with_name("fork_server.py"))],
+def start_fork_server(python=sys.executable):
+    return subprocess.Popen(
+        [python, str(Path(__file__).with_name("fork_server.py"))],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
         env={**os.environ, "CUDA_VISIBLE_DEVICES": "", "TFDOCTOR_DEBUG": "1", "NO_COLOR": "1"},
-    ) as server:
+    )
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with start_fork_server() as server:
         yield server
 
 
