@@ -44,22 +44,22 @@ def execute(args: argparse.Namespace) -> int:
         )
         return EXIT_TROUBLE
     try:
-        has_failed = _check(args)
+        status = _check(args)
     except SettingsError as error:
         complain(str(error))
         return EXIT_TROUBLE
     except BrokenPipeError:
         discard_output()
-        has_failed = True
-    return EXIT_FINDINGS if has_failed and not args.exit_zero else EXIT_CLEAN
+        status = EXIT_FINDINGS
+    return EXIT_CLEAN if status == EXIT_FINDINGS and args.exit_zero else status
 
 
-def _check(args: argparse.Namespace) -> bool:
+def _check(args: argparse.Namespace) -> int:
     from tfdoctor.static import Linter
 
     lookup = check_flags.settle(args)
     stdin = _read_stdin(args.stdin_filename) if args.stdin_filename else ()
-    linter = Linter(lookup, wants_trails=args.verbose)
+    linter = Linter(lookup, wants_trails=args.verbose, cache_folder=_cache_folder(args))
     with _open_output(args, stdin) as output:
         result = found = linter.check(args.paths, stdin, _tracker(args))
         outcome = fixing.Outcome(result, [], has_changes=False)
@@ -73,16 +73,27 @@ def _check(args: argparse.Namespace) -> bool:
     # Color takes a slow import, which the formats for programs are spared.
     color = args.color if args.output_format == "full" else "never"
     terminal.print_remarks(remarks, sys.stderr, color)
+    if found.has_crashed or result.has_crashed:
+        return EXIT_TROUBLE
     has_news = outcome.has_changes if args.diff else bool(result.findings)
-    return has_news or any(map(summary.stops_the_check, result.problems))
+    has_failed = has_news or any(map(summary.stops_the_check, result.problems))
+    return EXIT_FINDINGS if has_failed else EXIT_CLEAN
+
+
+def _cache_folder(args: argparse.Namespace) -> str | None:
+    if args.no_cache:
+        return None
+    from tfdoctor.static.cache.store import default_folder
+
+    return os.path.abspath(args.cache_dir) if args.cache_dir else default_folder()
 
 
 def _read_stdin(name: str) -> Overlay:
-    from tfdoctor.source.file import MAX_SOURCE_MB, NOTEBOOK_SUFFIX
+    from tfdoctor.source.reading import MAX_SOURCE_MB, NOTEBOOK_SUFFIX
 
     limit_mb = MAX_SOURCE_MB
     if name.lower().endswith(NOTEBOOK_SUFFIX):
-        from tfdoctor.source.notebook import MAX_NOTEBOOK_MB as limit_mb
+        from tfdoctor.source.reading import MAX_NOTEBOOK_MB as limit_mb
     raw = sys.stdin.buffer.read((limit_mb << 20) + 1)
     if len(raw) > limit_mb << 20:
         raise SettingsError(f"standard input is larger than the limit of {limit_mb} MB")

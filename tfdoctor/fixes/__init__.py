@@ -13,7 +13,7 @@ from tfdoctor.fixes.edits import paths_of
 from tfdoctor.fixes.pages import DeclinedError
 from tfdoctor.fixes.rounds import Fixer, Overlay, Recheck, Result, Step
 from tfdoctor.fixes.saving import Change
-from tfdoctor.source.file import shown
+from tfdoctor.source.reading import shown
 
 __all__ = ["Change", "Fixes", "unified_diff"]
 

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 
-from tfdoctor.source.file import UnreadableError
 from tfdoctor.source.outline import Outline
 from tfdoctor.source.project import Project
+from tfdoctor.source.reading import UnreadableError
 
 
 class Dependents:

@@ -13,8 +13,9 @@ from functools import cached_property
 from tfdoctor.fixes import notebook_json
 from tfdoctor.fixes.pages import DeclinedError, Page, Splice, in_order, spliced
 from tfdoctor.source import magics
-from tfdoctor.source.file import SourceFile, UnreadableError
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.notebook import Notebook
+from tfdoctor.source.reading import UnreadableError
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _Changes = dict[int | None, list[tuple[int, int, str]]]

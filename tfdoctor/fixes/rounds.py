@@ -18,8 +18,8 @@ from tfdoctor.fixes.plans import Plan, compatible
 from tfdoctor.fixes.revision import Revision
 from tfdoctor.fixes.saving import Change
 from tfdoctor.fixes.verdicts import Verdict
-from tfdoctor.source.file import shown
 from tfdoctor.source.project import Project
+from tfdoctor.source.reading import shown
 
 Overlay = tuple[tuple[str, bytes], ...]
 _MOST_FOLLOW_UPS = 4

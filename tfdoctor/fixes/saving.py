@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tfdoctor.fixes.pages import DeclinedError
-from tfdoctor.source.file import shown
+from tfdoctor.source.reading import shown
 
 
 class Change(NamedTuple):

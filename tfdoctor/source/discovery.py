@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from tfdoctor.findings import Location, Problem
 from tfdoctor.settings import Settings
 from tfdoctor.settings.lookup import Lookup
-from tfdoctor.source.file import NOTEBOOK_SUFFIX, shown
 from tfdoctor.source.gitignore import Ignored, is_repository
+from tfdoctor.source.reading import NOTEBOOK_SUFFIX, shown
 
 SUFFIXES = (".py", NOTEBOOK_SUFFIX)
 _NOT_THE_USERS = {"__pycache__", ".ipynb_checkpoints", "node_modules", "site-packages"}

@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-import os
 import re
-import stat
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import decode_source
+from itertools import accumulate
 
 from tree_sitter import Node
 
 from tfdoctor.findings import Location, Problem
 from tfdoctor.source import lowering, syntax
 from tfdoctor.source.parsing import first_error, parse
+from tfdoctor.source.reading import (
+    MAX_SOURCE_MB,
+    NOTEBOOK_SUFFIX,
+    UnreadableError,
+    read_bytes,
+    shown,
+)
 
-MAX_SOURCE_MB = 8
-NOTEBOOK_SUFFIX = ".ipynb"
 _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
-
-
-class UnreadableError(Exception):
-    def __init__(self, path: str, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.problem = Problem(Location(shown(path), line), message)
-
-
-def shown(path: str) -> str:
-    """An absolute path as reports give it: relative, if it is below the working directory."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
 class SourceFile:
@@ -39,6 +33,7 @@ class SourceFile:
         self.path = path  # absolute
         self.code = code  # UTF-8, with "\n" line ends
         self.acts_on_import: bool | None = None
+        self._lines: dict[int, str] = {}
 
     @classmethod
     def read(cls, path: str, raw: bytes | None = None) -> SourceFile:
@@ -81,12 +76,23 @@ class SourceFile:
         end_line, end_column, _ = self._position(node.end_byte)
         return Location(shown(self.path), line, column, end_line, end_column, source_line=text)
 
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
     def _position(self, offset: int) -> tuple[int, int, str]:
-        start = self.code.rfind(b"\n", 0, offset) + 1
-        end = self.code.find(b"\n", offset)
-        text = self.code[start : end if end >= 0 else None].decode()
-        column = len(self.code[start:offset].decode(errors="ignore")) + 1
-        return self.code.count(b"\n", 0, start) + 1, column, text
+        line = self.line_at(offset)
+        start, end = self._line_starts[line - 1 : line + 1]
+        if line not in self._lines:  # all the places on a long line share one copy of it
+            self._lines[line] = self.code[start : end - 1].decode()
+        text = self._lines[line]
+        before = offset - start
+        if not text.isascii():
+            before = len(self.code[start:offset].decode(errors="ignore"))
+        return line, before + 1, text
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.code.split(b"\n"))]
 
 
 def _decode(path: str, raw: bytes) -> bytes:
@@ -107,16 +113,3 @@ def _decode(path: str, raw: bytes) -> bytes:
             " UTF-8, or name its encoding in the first line, as in `# coding: latin-1`"
         )
         raise UnreadableError(path, reason, line) from None
-
-
-def read_bytes(path: str, limit_mb: int) -> bytes:
-    try:
-        status = os.stat(path)
-        if not stat.S_ISREG(status.st_mode):
-            raise UnreadableError(path, "not a regular file")
-        if status.st_size > limit_mb << 20:
-            raise UnreadableError(path, f"larger than the limit of {limit_mb} MB")
-        with open(path, "rb") as stream:
-            return stream.read()
-    except OSError as error:
-        raise UnreadableError(path, (error.strerror or str(error)).lower()) from None

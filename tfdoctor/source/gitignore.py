@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from tfdoctor.source.file import UnreadableError, read_bytes
+from tfdoctor.source.reading import UnreadableError, read_bytes
 
 _MAX_MB = 8
 # Ends both a pattern and a path. Without it, pathspec also matches all that lies in a matching

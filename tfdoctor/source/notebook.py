@@ -13,10 +13,16 @@ from tree_sitter import Node
 
 from tfdoctor.findings import Location, Problem
 from tfdoctor.source import magics
-from tfdoctor.source.file import MAX_SOURCE_MB, SourceFile, UnreadableError, read_bytes, shown
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.parsing import first_error, parse
+from tfdoctor.source.reading import (
+    MAX_NOTEBOOK_MB,
+    MAX_SOURCE_MB,
+    UnreadableError,
+    read_bytes,
+    shown,
+)
 
-MAX_NOTEBOOK_MB = 200  # outputs included; the code has the limit of any source file
 _PYTHON = re.compile("python|pyspark", re.IGNORECASE)
 _SETS_UP = re.compile(
     r"sess|initiali[sz]|restore|runner|coord|_stop|_graph|\.(?:run|eval)\b", re.IGNORECASE
@@ -38,6 +44,7 @@ class Notebook(SourceFile):
         super().__init__(path, b"")
         self.cells: list[Cell] = []
         self.skipped_cells: list[Problem] = []
+        self._cell_lines: dict[int, list[str]] = {}
         self._session_names = {
             assigned or entered
             for text in texts.values()
@@ -70,10 +77,12 @@ class Notebook(SourceFile):
         if not self.cells:
             return Location(shown(self.path))
         cell = self.cell_at(node.start_byte)
-        return self._in_cell(cell, super().locate(node), self.code.count(b"\n", 0, cell.start))
+        return self._in_cell(cell, super().locate(node), self.line_at(cell.start) - 1)
 
     def _in_cell(self, cell: Cell, place: Location, lines_before: int) -> Location:
-        lines = cell.text.split("\n")
+        if cell.number not in self._cell_lines:
+            self._cell_lines[cell.number] = cell.text.split("\n")
+        lines = self._cell_lines[cell.number]
         line, end_line = (
             min((each or 1) - lines_before, len(lines)) for each in (place.line, place.end_line)
         )
@@ -103,7 +112,10 @@ class Notebook(SourceFile):
 def _load(path: str, raw: bytes) -> Any:
     try:
         return json.loads(raw)
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        reason = "not a notebook: its JSON is nested past the limit of Python's stack"
+        raise UnreadableError(path, reason) from None
+    except ValueError as error:
         reason = f"not a notebook: its JSON is cut off or damaged ({error})"
         raise UnreadableError(path, reason) from None
 

@@ -7,8 +7,7 @@ import re
 from functools import cache
 
 from tfdoctor.findings import Location
-from tfdoctor.source.file import UnreadableError, read_bytes
-from tfdoctor.source.notebook import MAX_NOTEBOOK_MB
+from tfdoctor.source.reading import MAX_NOTEBOOK_MB, UnreadableError, read_bytes
 
 _STRING = re.compile(rb'"([^"\\]*(?:\\.[^"\\]*)*")(\s*:)?')
 

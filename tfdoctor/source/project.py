@@ -5,9 +5,18 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
-from functools import cache
 
-from tfdoctor.source.file import SourceFile, UnreadableError
+from tfdoctor.findings import Problem
+from tfdoctor.source.file import SourceFile
+from tfdoctor.source.folders import Folders
+from tfdoctor.source.ledger import Ledger
+from tfdoctor.source.reading import (
+    MAX_NOTEBOOK_MB,
+    MAX_SOURCE_MB,
+    NOTEBOOK_SUFFIX,
+    UnreadableError,
+    read_bytes,
+)
 
 # These are modelled, so a copy that lies in the tree is not followed.
 _NEVER_LOCAL = {"tensorflow", "tensorflow_core", "tf_slim", "numpy", "absl", "six"}
@@ -17,21 +26,47 @@ _MOST_BYTES_PARSED = 3 << 20
 class Project:
     """A module is named by its path: a `.py` file, or the folder of a package."""
 
-    def __init__(self, overlay: Iterable[tuple[str, bytes]] = ()) -> None:
+    def __init__(
+        self, overlay: Iterable[tuple[str, bytes]] = (), ledger: Ledger | None = None
+    ) -> None:
         """The overlay gives paths, and bytes that stand in for what is or isn't on disk there."""
         self._overlay = {os.path.realpath(path): raw for path, raw in overlay}
-        self._files: dict[str, SourceFile] = {}
+        self.ledger = ledger = ledger or Ledger()
+        self.folders = Folders(ledger)
         self._in_use: dict[SourceFile, None] = {}  # the longest unused first
-        self._listing = cache(_listing)
-        self._ancestors = cache(self._find_ancestors)
-        self.resolve = cache(self._resolve)
-        self.submodule = cache(self._submodule)
+        self._load = ledger.memoize(self._load_anew)
+        self._ancestors = ledger.memoize(self._find_ancestors)
+        self._finds_siblings_first: set[str] = set()
+        self.resolve = ledger.memoize(self._resolve)
+        self.submodule = self.folders.submodule
+        self.is_package = self.folders.is_package
 
     def read(self, path: str) -> SourceFile:
-        if path not in self._files:
-            raw = self._overlay.get(os.path.realpath(path)) if self._overlay else None
-            self._files[path] = SourceFile.read(path, raw)
-        return self._files[path]
+        loaded = self._load(path)
+        if isinstance(loaded, Problem):
+            raise UnreadableError(path, loaded.message, loaded.location.line)
+        return loaded
+
+    def read_bytes(self, path: str, limit_mb: int) -> bytes:
+        if self._overlay and (real := os.path.realpath(path)) in self._overlay:
+            return self._overlay[real]
+        try:
+            raw = read_bytes(path, limit_mb)
+        except UnreadableError as error:
+            self.ledger.note_read(path, limit_mb, str(error))
+            raise
+        self.ledger.note_read(path, limit_mb, raw)
+        return raw
+
+    def _load_anew(self, path: str) -> SourceFile | Problem:
+        limit_mb = MAX_NOTEBOOK_MB if path.lower().endswith(NOTEBOOK_SUFFIX) else MAX_SOURCE_MB
+        try:
+            source = SourceFile.read(path, self.read_bytes(path, limit_mb))
+        except UnreadableError as error:
+            return error.problem
+        if b"absolute_import" not in source.code:
+            self._finds_siblings_first.add(path)
+        return source
 
     def keep_syntax(self, source: SourceFile) -> None:
         self._in_use.pop(source, None)
@@ -50,10 +85,8 @@ class Project:
 
     def source_of(self, module: str) -> SourceFile | None:
         """None for a file that can't be read, and for a package without `__init__.py`."""
-        try:
-            return self.read(module if module.endswith(".py") else f"{module}{os.sep}__init__.py")
-        except UnreadableError:
-            return None
+        loaded = self._load(module if module.endswith(".py") else f"{module}{os.sep}__init__.py")
+        return None if isinstance(loaded, Problem) else loaded
 
     def modules_of(self, origin: str, name: str, importer: str) -> list[str]:
         """Those that one name of an import statement brings in. A plain `import` has no origin."""
@@ -67,18 +100,6 @@ class Project:
     def may_be_local(package: str) -> bool:
         return package not in _NEVER_LOCAL and package not in sys.stdlib_module_names
 
-    def _submodule(self, folder: str, name: str) -> str | None:
-        names = self._listing(folder)
-        path = os.path.join(folder, name)
-        if name in names and self.is_package(path):
-            return path
-        if name + ".py" in names:
-            return path + ".py"
-        return path if name in names and self._listing(path) else None
-
-    def is_package(self, folder: str) -> bool:
-        return "__init__.py" in self._listing(folder)
-
     def _resolve(
         self,
         name: str,
@@ -87,7 +108,11 @@ class Project:
         first: tuple[str, ...] = (),
         search_path: tuple[str, ...] = (),
     ) -> list[str]:
-        """The modules along a dotted name, outermost first. Empty if it isn't the user's."""
+        """The modules along a dotted name, outermost first. Empty if it isn't the user's.
+
+        The caller has read the importer. To read it here would keep a folder's files from sharing
+        one entry in the ledger.
+        """
         folder = os.path.dirname(importer)
         absolute = name.lstrip(".")
         parts = absolute.split(".") if absolute else []
@@ -100,7 +125,7 @@ class Project:
         above = self._ancestors(folder)[1:]
         roots = [*first, os.path.dirname(script or importer), folder, *search_path, *above]
         # In Python 2, a module of a package finds its siblings before anything on the path.
-        if self.is_package(folder) and b"absolute_import" not in self.read(importer).code:
+        if self.is_package(folder) and importer in self._finds_siblings_first:
             roots.insert(0, folder)
         if parts[0] in sys.stdlib_module_names:
             roots = [] if self.is_package(folder) else [folder]
@@ -112,7 +137,7 @@ class Project:
             if chain[-1].endswith(".py") or self.is_package(chain[-1]):
                 return chain
             # A bare folder counts last, and only if it holds code: `data/` seldom does.
-            if not fallback and any(n.endswith(".py") for n in self._listing(chain[-1])):
+            if not fallback and self.folders.has_code(chain[-1]):
                 fallback = chain
         return fallback
 
@@ -123,7 +148,7 @@ class Project:
         parts = written.replace("\\", "/").strip("/").split("/")
         for start in range(len(parts)) if os.path.isabs(written) else ():
             candidates += (os.path.join(folder, *parts[start:]) for folder in ancestors)
-        return next(filter(self._listing, map(os.path.normpath, candidates)), None)
+        return next(filter(self.folders.has_entries, map(os.path.normpath, candidates)), None)
 
     def _descend(self, root: str, parts: list[str]) -> list[str]:
         chain = [root]
@@ -136,13 +161,6 @@ class Project:
     def _find_ancestors(self, folder: str) -> tuple[str, ...]:
         """Where the program may be started from: up to the top of its repository."""
         parent = os.path.dirname(folder)
-        if parent == folder or (".git" in self._listing(folder) and not self.is_package(folder)):
+        if parent == folder or (self.folders.has(folder, ".git") and not self.is_package(folder)):
             return (folder,)
         return (folder, *self._ancestors(parent))
-
-
-def _listing(folder: str) -> frozenset[str]:
-    try:
-        return frozenset(os.listdir(folder))
-    except (OSError, ValueError):
-        return frozenset()

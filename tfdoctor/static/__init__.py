@@ -8,8 +8,8 @@ from tfdoctor.settings import Choices
 from tfdoctor.settings.lookup import Lookup
 from tfdoctor.static.linter import Linter
 from tfdoctor.static.options import Options
+from tfdoctor.static.reports import Trail
 from tfdoctor.static.results import CheckResult
-from tfdoctor.static.trails import Trail
 
 __all__ = ["CheckResult", "Linter", "Options", "Trail", "check_paths"]
 

@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from tfdoctor.findings import Finding, Problem
-from tfdoctor.source.file import SourceFile, UnreadableError
+from tfdoctor.findings import Finding
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.project import Project
+from tfdoctor.source.reading import UnreadableError
 from tfdoctor.source.syntax import Code
 from tfdoctor.static import entries, garbage
 from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
-from tfdoctor.static.engine.budget import OutOfBudgetError
+from tfdoctor.static.engine.budget import MAX_WORK_ON_A_FILE, OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, combined, occur
+from tfdoctor.static.reports import FileReport, Trail
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
     FOR_A_TEST,
@@ -27,28 +29,13 @@ from tfdoctor.static.skimming import (
     allowance_for_script,
 )
 from tfdoctor.static.subject import Subject
-from tfdoctor.static.suppression import faulty_comments
+from tfdoctor.static.suppression import faulty_comments, silenced
 from tfdoctor.static.targeting import Targeting
-from tfdoctor.static.trails import Trail, trails_of
+from tfdoctor.static.trails import trails_of
 from tfdoctor.static.world import World, load_folder
 
 _RECURSION_LIMIT = 4000
 Run = Callable[[Machine, SourceFile], None]
-
-
-class FileReport:
-    def __init__(self) -> None:
-        self.from_script: list[Finding] = []
-        self.from_functions: list[Finding] = []
-        self.problems: list[Problem] = []
-        self.faulty_comments: list[Problem] = []
-        self.trails: list[Trail] = []
-        self.was_checked = False
-        self.out_of_budget = 0
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.from_script + self.from_functions
 
 
 class _Pass(NamedTuple):
@@ -63,17 +50,29 @@ class Analyzer:
     def __init__(self, options: Options, overlay: Overlay = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self._options = options
+        self._work = 0  # on the file that is being checked
         self._world = World()
         load_folder("checks")
         self._checks = Check.__subclasses__()
-        self._project = Project(overlay)
+        self._recorder = None
+        if options.wants_evidence:
+            from tfdoctor.static.cache.recorder import Recorder
+
+            self._recorder = Recorder()
+        self._project = Project(overlay, self._recorder)
         self._file_checks = FileCheck.__subclasses__()
-        self._targeting = Targeting(options.target_tf)
+        self._targeting = Targeting(self._project, options.target_tf)
         self._imports = imports = ImportGraph(self._project)
         self._relevance = cache(lambda triggers: Relevance(imports, triggers))
-        self._pipelines = cache(self._relevance(MAKES_INPUT).near_heat)
+        self._pipelines = self._project.ledger.memoize(self._relevance(MAKES_INPUT).near_heat)
 
     def check_file(self, path: str) -> FileReport:
+        report = self._report_on(path)
+        if self._recorder:
+            report.evidence = self._recorder.take_evidence()
+        return report
+
+    def _report_on(self, path: str) -> FileReport:
         report = FileReport()
         try:
             source = self._project.read(path)
@@ -88,15 +87,20 @@ class Analyzer:
             for check in (each(subject) for each in self._file_checks):
                 report.from_script += check.confirm() if check.suspects() else ()
             self._check_entries(subject, report)
+            report.silenced = silenced(report.findings, self._project)
         self._project.release(source)
         return report
 
     def _check_entries(self, subject: Subject, report: FileReport) -> None:
         source = subject.source
+        self._work = 0
         reached: set[Code] = set()
         near = combined(list(self._near_heats(subject)))
 
         def follow(run: Run, allowance: Allowance) -> list[Finding]:
+            if self._work > MAX_WORK_ON_A_FILE:
+                report.out_of_budget += 1
+                return []
             result = self._interpret(subject, run, near, allowance)
             if result is None or (result.findings and not result.is_thorough):
                 result = self._interpret(subject, run, near, None)
@@ -104,7 +108,9 @@ class Analyzer:
             reached.update(result.reached)
             report.out_of_budget += result.ran_out
             if self._options.wants_trails:
+                work = self._work  # asking for trails must not change what is found
                 traced = result if result.is_thorough else self._interpret(subject, run, near, None)
+                self._work = work
                 report.trails += traced.trails if traced else ()
             return result.findings
 
@@ -154,10 +160,15 @@ class Analyzer:
             return None
         except (OutOfBudgetError, RecursionError):
             gave_up_at = m.site
+        finally:
+            self._work += m.budget.spent
+        m.budget.close()
+        findings = [found for check in checks for found in check.conclude(not gave_up_at)]
+        self._work += m.budget.spent_on_repairs
         return _Pass(
-            [found for check in checks for found in check.conclude(not gave_up_at)],
+            findings,
             list(trails_of(m, gave_up_at)) if self._options.wants_trails else [],
             m.reached,
-            gave_up_at is not None,
+            gave_up_at is not None or m.budget.has_left_out,
             not m.has_skimmed,
         )

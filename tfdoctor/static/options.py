@@ -10,3 +10,4 @@ Overlay = tuple[tuple[str, bytes], ...]  # paths, and bytes to read there instea
 class Options(NamedTuple):
     wants_trails: bool = False
     target_tf: str | None = None  # "1.15" or "2"; otherwise each project's own pin
+    wants_evidence: bool = False  # for the cache

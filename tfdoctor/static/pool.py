@@ -8,13 +8,15 @@ from __future__ import annotations
 import gc
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
 _BATCH = 8
+_NOTHING = -1
 T = TypeVar("T")
 R = TypeVar("R")
-_do_a_batch: Callable[[], list[Any]]
+_do_a_batch: Callable[[], dict[int, Any]]
 
 
 class _Stretches:
@@ -44,23 +46,69 @@ class _Stretches:
 
 
 def map_in_stretches(
-    make_function: Callable[[], Callable[[T], R]], items: Sequence[T], processes: int
+    make_function: Callable[[], Callable[[T], R]],
+    items: Sequence[T],
+    processes: int,
+    if_fatal: Callable[[T], R],
 ) -> Iterator[R]:
-    batches = [items[start : start + _BATCH] for start in range(0, len(items), _BATCH)]
-    shared = make_function, batches, _Stretches(len(batches), processes)
-    with ProcessPoolExecutor(processes, initializer=_start, initargs=shared) as pool:
-        for results in pool.map(_work, range(len(batches))):
-            yield from results
+    """`if_fatal` gives the result for an item that kills the process which works on it."""
+    left = dict(enumerate(items))
+    while left:
+        in_hand = multiprocessing.RawArray("i", [_NOTHING] * processes)
+        try:
+            for results in _in_one_pool(make_function, left, in_hand):
+                for index, result in results.items():
+                    del left[index]
+                    yield result
+        except BrokenProcessPool:
+            # One death ends all the workers, so each item that was in hand is tried alone.
+            suspects = [index for index in in_hand if index in left] or [*left][:1]
+            for index in suspects:
+                yield _alone(make_function, left.pop(index), if_fatal)
+
+
+def _alone(make_function: Callable[[], Callable[[T], R]], item: T, if_fatal: Callable[[T], R]) -> R:
+    try:
+        (results,) = _in_one_pool(make_function, {0: item}, [_NOTHING])
+    except BrokenProcessPool:
+        return if_fatal(item)
+    return results[0]
+
+
+def _in_one_pool(
+    make_function: Callable[[], Callable[[T], R]], items: dict[int, T], in_hand: Any
+) -> Iterator[dict[int, R]]:
+    """Each process keeps the index of the item that it is at in its slot of `in_hand`."""
+    pairs = list(items.items())
+    batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+    shared = make_function, batches, _Stretches(len(batches), len(in_hand)), in_hand
+    with ProcessPoolExecutor(len(in_hand), initializer=_start, initargs=shared) as pool:
+        turns = [pool.submit(_work) for _ in batches]
+        try:
+            yield from (turn.result() for turn in as_completed(turns))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _start(
-    make_function: Callable[[], Callable[[T], R]], batches: list[Sequence[T]], stretches: _Stretches
+    make_function: Callable[[], Callable[[T], R]],
+    batches: list[list[tuple[int, T]]],
+    stretches: _Stretches,
+    in_hand: Any,
 ) -> None:
     global _do_a_batch
     gc.disable()  # see garbage.py
     function, own = make_function(), stretches.claim()
-    _do_a_batch = lambda: list(map(function, batches[stretches.take(own)]))  # noqa: E731
+
+    def do_a_batch() -> dict[int, R]:
+        results = {}
+        for index, item in batches[stretches.take(own)]:
+            in_hand[own] = index
+            results[index] = function(item)
+        return results
+
+    _do_a_batch = do_a_batch
 
 
-def _work(turn: int) -> list[Any]:
+def _work() -> dict[int, Any]:
     return _do_a_batch()

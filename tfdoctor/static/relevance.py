@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
-from tfdoctor.source.outline import Outline, mentions, occurrences
+from tfdoctor.source.outline import Outline, occurrences
 from tfdoctor.source.project import Project
 
 MAX_IMPORT_DEPTH = 5
@@ -47,9 +47,9 @@ class Heat(NamedTuple):
     names: frozenset[bytes]
 
     @classmethod
-    def of(cls, source: SourceFile, triggers: list[int], names: Iterable[bytes]) -> Heat:
+    def of(cls, outline: Outline, triggers: list[int], names: Iterable[bytes]) -> Heat:
         names = frozenset(names)
-        named = (offset for name in names for offset in mentions(source.code, name))
+        named = (offset for name in names for offset in outline.mentions(name))
         return cls(sorted(triggers), sorted([*triggers, *named]), names)
 
     def is_in(self, node: Node) -> bool:
@@ -65,25 +65,26 @@ def _any_between(offsets: list[int], start: int, end: int) -> bool:
 
 class ImportGraph:
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self.project = project
         self.outline = cache(lambda source: Outline(source.code))
-        self.imported_by = cache(self._find_imported)
+        self.imported_by = project.ledger.memoize(self._find_imported)
         self.users = cache(self._find_users)
 
     def _find_users(self, source: SourceFile, name: bytes) -> set[bytes]:
         """The definitions in a file that mention a name."""
-        owners = map(self.outline(source).owners, mentions(source.code, name))
+        outline = self.outline(source)
+        owners = map(outline.owners, outline.mentions(name))
         return {user for each in owners for user in _callable(each)}
 
     def _find_imported(self, source: SourceFile) -> list[SourceFile]:
-        project = self._project
+        project = self.project
         modules: set[str] = set()
         for origin, name, _ in self.outline(source).imports:
             chain = project.resolve((origin or name).decode(), source.path)
             modules.update(chain[-1:] if origin else chain)
             if origin and chain and (inner := project.submodule(chain[-1], name.decode())):
                 modules.add(inner)
-        return [found for module in modules if (found := project.source_of(module))]
+        return [found for module in sorted(modules) if (found := project.source_of(module))]
 
     def reaches_more_than(self, source: SourceFile, size: int) -> bool:
         """Whether a file and all that it imports, by any route, have more bytes than this."""
@@ -118,16 +119,20 @@ class Relevance:
         self._imports = imports
         self.offsets = cache(lambda source: list(matches(source.code, triggers)))
         self._owners = cache(self._find_owners)
-        self._hot_names = cache(self._find_hot_names)
+        self._hot_names = imports.project.ledger.memoize(self._find_hot_names)
         self._spread = cache(self._spread_within)
 
     def heat(self, source: SourceFile, depth: int = MAX_IMPORT_DEPTH) -> Heat:
         """Through any chain of calls, across so many imports."""
-        return Heat.of(source, self.offsets(source), self._hot_names(source, depth))
+        return Heat.of(
+            self._imports.outline(source), self.offsets(source), self._hot_names(source, depth)
+        )
 
     def near_heat(self, source: SourceFile) -> Heat:
         """Within one call of a trigger."""
-        return Heat.of(source, self.offsets(source), self._near_names(source))
+        return Heat.of(
+            self._imports.outline(source), self.offsets(source), self._near_names(source)
+        )
 
     def shared_with(self, heat: Heat, source: SourceFile) -> Heat:
         """Of other heat, the part in top-level definitions that these triggers make hot too."""

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from tfdoctor.findings import Finding, Location, Problem
-from tfdoctor.static.analysis import FileReport
-from tfdoctor.static.trails import Trail
+from tfdoctor.static.reports import FileReport, Trail
 
 
 class CheckResult(NamedTuple):
@@ -31,6 +30,10 @@ class CheckResult(NamedTuple):
         return sum(report.was_checked for report in self.reports.values())
 
     @property
+    def has_crashed(self) -> bool:
+        return any(report.failure == "crash" for report in self.reports.values())
+
+    @property
     def out_of_budget(self) -> int:
         """How many entry points were followed only in part."""
         return sum(report.out_of_budget for report in self.reports.values())
@@ -52,6 +55,7 @@ def merge(
     """Each is judged before its like is dropped: two programs may differ in the cause."""
     shown: dict[tuple[str, Location | None], Finding] = {}
     found = set()
+    silenced = {(path, each) for path, report in reports.items() for each in report.silenced}
     # A whole program knows more than a lone function, so its wording is preferred.
     for path, finding in [
         *((path, each) for path, report in reports.items() for each in report.from_script),
@@ -59,7 +63,7 @@ def merge(
     ]:
         key = finding.rule, finding.location
         found.add(key)
-        if key not in shown and is_shown(finding, path):
+        if key not in shown and (path, finding) not in silenced and is_shown(finding, path):
             shown[key] = finding
     findings = sorted(shown.values(), key=lambda each: (_order(each.location), each.rule))
     return CheckResult(findings, len(found) - len(shown), reports, unlisted)

@@ -1,4 +1,4 @@
-"""Decides which findings the user is shown, by the settings and by comments in the source."""
+"""Reads the comments that silence findings."""
 
 from __future__ import annotations
 
@@ -7,52 +7,28 @@ from collections.abc import Iterator
 from functools import cache
 
 from tfdoctor.findings import Finding, Location, Problem
-from tfdoctor.settings.lookup import Lookup
-from tfdoctor.source.discovery import SUFFIXES, is_excluded
-from tfdoctor.source.file import SourceFile, UnreadableError, shown
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.project import Project
+from tfdoctor.source.reading import UnreadableError, shown
 
 
-class Sieve:
-    """A verdict depends on a finding and on the file whose check found it, and on no other."""
-
-    def __init__(self, lookup: Lookup, project: Project) -> None:
-        self._lookup = lookup
-        self._project = project
-        self._texts = cache(self._read)
-        self._is_excluded = cache(is_excluded)
-
-    def passes(self, finding: Finding, checked: str) -> bool:
-        paths = [os.path.abspath(place.path) for place in finding.places] or [checked]
-        return (
-            all(self._lookup.for_file(p).reports(finding.rule, p) for p in {checked, paths[0]})
-            and not self._is_all_excluded(paths, checked)
-            and not self._is_suppressed(finding)
-        )
-
-    def _is_all_excluded(self, paths: list[str], checked: str) -> bool:
-        """Whether it points to no line of the user's own. A file named outright counts as such."""
-        settings = self._lookup.for_file(checked)
-        if checked in paths or self._is_excluded(checked, settings):
-            return False
-        code = [path for path in paths if path.lower().endswith(SUFFIXES)]  # not a version's pin
-        return bool(code) and all(self._is_excluded(path, settings) for path in code)
-
-    def _is_suppressed(self, finding: Finding) -> bool:
-        if not any(map(self._text_at, finding.places)):
-            return False
-        from tfdoctor.settings.comments import is_suppressed
-
-        return is_suppressed(finding, self._text_at)
-
-    def _text_at(self, place: Location) -> str:
-        return self._texts(place.path).get(place.cell, "")
-
-    def _read(self, path: str) -> dict[int | None, str]:
+def silenced(findings: list[Finding], project: Project) -> list[Finding]:
+    @cache
+    def texts_of(path: str) -> dict[int | None, str]:
         try:
-            return _texts_with_comments(self._project.read(os.path.abspath(path)))
+            return _texts_with_comments(project.read(os.path.abspath(path)))
         except UnreadableError:
             return {}
+
+    def text_at(place: Location) -> str:
+        return texts_of(place.path).get(place.cell, "")
+
+    commented = [finding for finding in findings if any(map(text_at, finding.places))]
+    if not commented:
+        return []
+    from tfdoctor.settings.comments import is_suppressed
+
+    return [finding for finding in commented if is_suppressed(finding, text_at)]
 
 
 def faulty_comments(source: SourceFile) -> Iterator[Problem]:

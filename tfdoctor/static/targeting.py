@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from functools import cache
 
-from tfdoctor.source.file import UnreadableError, read_bytes, shown
-from tfdoctor.versions.pins import is_requirements_file, pinned_target
+from tfdoctor.source.project import Project
+from tfdoctor.source.reading import UnreadableError, shown
+from tfdoctor.versions.pins import REQUIREMENTS_FILES, pinned_target
 from tfdoctor.versions.targets import Release, Target
 
 _MAX_REQUIREMENTS_MB = 1
-_MARKS_OF_A_ROOT = {".git", "pyproject.toml", "setup.py"}
+_MARKS_OF_A_ROOT = ("pyproject.toml", "setup.py")
 
 
 class Targeting:
-    def __init__(self, chosen: str | None) -> None:
+    def __init__(self, project: Project, chosen: str | None = None) -> None:
+        self._project = project
         self._chosen = Target.of_version(chosen) if chosen else None
-        self._pin = cache(self._find_pin)
-        self._names_in = cache(_names_in)
+        self._pin = project.ledger.memoize(self._find_pin)
 
     def target_of(self, path: str) -> Target:
         pin, chosen = self._pin(os.path.dirname(path)), self._chosen
@@ -27,42 +27,29 @@ class Targeting:
             return pin
         return chosen._replace(has_tf_keras=pin.has_tf_keras)
 
-    def requirement_files(self, folder: str) -> Iterator[list[str]]:
-        """All the files that a target can depend on, by folder, up to the top of the project."""
+    def requirements(self, folder: str) -> Iterator[Iterator[tuple[str, str]]]:
+        """The paths and texts that a target can depend on, by folder, up to the project's top."""
+        folders = self._project.folders
         while True:
-            names = self._names_in(folder)
+            names = folders.matching(folder, REQUIREMENTS_FILES)
             inner = os.path.join(folder, "requirements")
-            yield [
-                *(os.path.join(folder, name) for name in names if is_requirements_file(name)),
-                *(
-                    os.path.join(inner, name)
-                    for name in self._names_in(inner)
-                    if name.endswith(".txt")
-                ),
-            ]
+            paths = [os.path.join(folder, name) for name in names]
+            paths += (os.path.join(inner, name) for name in folders.matching(inner, r".*\.txt"))
+            yield self._texts(paths)
             parent = os.path.dirname(folder)
             is_installed = os.path.basename(parent) in ("site-packages", "dist-packages")
-            is_root = not _MARKS_OF_A_ROOT.isdisjoint(names) and "__init__.py" not in names
-            if parent == folder or is_installed or is_root or ".git" in names:
+            is_root = any(n in names for n in _MARKS_OF_A_ROOT) and not folders.is_package(folder)
+            if parent == folder or is_installed or is_root or folders.has(folder, ".git"):
                 return
             folder = parent
 
     def _find_pin(self, folder: str) -> Target:
-        pins = (pinned_target(requirement_texts(paths)) for paths in self.requirement_files(folder))
-        return next(filter(None, pins), Target())
+        return next(filter(None, map(pinned_target, self.requirements(folder))), Target())
 
-
-def requirement_texts(paths: list[str]) -> Iterator[tuple[str, str]]:
-    for path in paths:
-        try:
-            raw = read_bytes(path, _MAX_REQUIREMENTS_MB)
-        except UnreadableError:
-            continue
-        yield shown(path), "\n".join(raw.decode("utf-8-sig", "replace").splitlines())
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
+    def _texts(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        for path in paths:
+            try:
+                raw = self._project.read_bytes(path, _MAX_REQUIREMENTS_MB)
+            except UnreadableError:
+                continue
+            yield shown(path), "\n".join(raw.decode("utf-8-sig", "replace").splitlines())

@@ -3,18 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from tfdoctor.findings import Location
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.reports import Trail
 from tfdoctor.static.tensorflow.sessions import Session
-
-
-class Trail(NamedTuple):
-    session: Location
-    lost_at: Location | None  # None if it was followed to the end
-    reason: str
 
 
 def trails_of(m: Machine, gave_up_at: Site | None) -> Iterator[Trail]:

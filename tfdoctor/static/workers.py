@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from tfdoctor.static.analysis import Analyzer, FileReport
+from tfdoctor.static.analysis import Analyzer
+from tfdoctor.static.containment import contained, failed
 from tfdoctor.static.garbage import collecting_by_hand
 from tfdoctor.static.options import Options, Overlay
+from tfdoctor.static.reports import FileReport
 
 _FILES_FOR_A_WORKER = 24
 
@@ -26,12 +29,26 @@ def check_files(jobs: list[Job], overlay: Overlay = ()) -> Iterator[Checked]:
     else:
         from tfdoctor.static.pool import map_in_stretches
 
-        yield from map_in_stretches(make_checker, jobs, workers)
+        yield from map_in_stretches(make_checker, jobs, workers, _was_fatal)
 
 
 def _checker(overlay: Overlay) -> Callable[[Job], Checked]:
     analyzer_for = cache(partial(Analyzer, overlay=overlay))
-    return lambda job: (job[0], analyzer_for(job[1]).check_file(job[0]))
+
+    def check(job: Job) -> Checked:
+        path, options = job
+        report = contained(analyzer_for(options).check_file, path)
+        if report.failure:  # what it remembers may be half made, and is large
+            analyzer_for.cache_clear()
+            gc.collect()
+        return path, report
+
+    return check
+
+
+def _was_fatal(job: Job) -> Checked:
+    reason = "the process that checked it died, perhaps at a limit on its memory"
+    return job[0], failed(job[0], "crash", reason)
 
 
 def _cores() -> int:

@@ -15,12 +15,10 @@ _REQUIREMENT = (
     rf"""(?:(?P<versions>{_CLAUSE}(?: *(?:,|\|\|)? *(?=[<>=!~^]){_CLAUSE})*)|(?=[*;"']|$))"""
 )
 _MINORS = [(0, 12), *((1, n) for n in range(16)), *((2, n) for n in range(100))]
-
-
-def is_requirements_file(name: str) -> bool:
-    if name.endswith((".txt", ".in")):
-        return "requirements" in name
-    return name in ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml")
+# The names of the files that may hold a pin.
+REQUIREMENTS_FILES = (
+    r".*requirements.*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.yml"
+)
 
 
 def pinned_target(files: Iterable[tuple[str, str]]) -> Target | None:

@@ -6,6 +6,7 @@ without *progress*, which is whatever the library counts as such, is given up an
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,9 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 MAX_WORK = 200_000
+MAX_WORK_ON_A_FILE = 1_000_000  # past this, no more of its entry points are begun
 _PATIENCE = 3_000
+_BYTES_TO_A_STEP = 4
 
 
 class OutOfBudgetError(Exception):
@@ -35,6 +38,8 @@ class Budget:
         self._m = m
         self.limit = MAX_WORK
         self.progress_at = 0
+        self.spent_on_repairs = 0
+        self.has_left_out = False  # an expression, for its size
         self._review_at = _PATIENCE
         self._fruitless: Counter[Code] = Counter()
 
@@ -58,6 +63,17 @@ class Budget:
                 return
             if spent - frame.spent_before > _PATIENCE // 2:
                 raise FruitlessCallError(frame)
+
+    def close(self) -> None:
+        """The checks are about to conclude, which must not be broken off."""
+        self._review_at = sys.maxsize
+
+    def affords_repair(self, source_size: int) -> bool:
+        """Working out a repair takes a few passes over its file."""
+        if self.spent_on_repairs > MAX_WORK:
+            return False
+        self.spent_on_repairs += source_size // _BYTES_TO_A_STEP
+        return True
 
     def charge(self, code: Code, work: int) -> None:
         self._fruitless[code] += work

@@ -11,13 +11,13 @@ from tree_sitter import Node
 
 from tfdoctor.findings.advice.versions import Cause, Imports
 from tfdoctor.findings.repairs import Edit, Import, Repair, Replace
-from tfdoctor.source.file import shown
 from tfdoctor.source.lowering import text
+from tfdoctor.source.reading import shown
 from tfdoctor.static.api.absent import AbsentNames, Occurrence
 from tfdoctor.static.api.references import Binding
 from tfdoctor.static.repairs import graph_mode, renames, usage
 from tfdoctor.static.subject import Subject
-from tfdoctor.static.targeting import Targeting, requirement_texts
+from tfdoctor.static.targeting import Targeting
 from tfdoctor.versions.names import V1, is_graph_code, is_only_in_2, split_root, turns_eager_off
 
 _THROUGH_COMPAT = (Cause.MOVED, Cause.KERAS_3)
@@ -118,8 +118,9 @@ class Port:
     def _has_slim(self) -> bool:
         if any(_SLIM.search(each.code.decode()) for each in self._subject.program()):
             return True
-        folders = Targeting(None).requirement_files(os.path.dirname(self._source.path))
-        return any(_SLIM.search(each) for paths in folders for _, each in requirement_texts(paths))
+        targeting = Targeting(self._subject.imports.project)
+        folders = targeting.requirements(os.path.dirname(self._source.path))
+        return any(_SLIM.search(each) for texts in folders for _, each in texts)
 
     @cached_property
     def _repair(self) -> Repair | None:
