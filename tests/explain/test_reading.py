@@ -8,7 +8,7 @@ import re
 import tracemalloc
 
 import pytest
-from logs import RECORDED, REPORTS, explained, log, rules
+from logs import RECORDED, REPORTS, explained, log, rule_of, rules
 
 from tfdoctor.logs import explain, scanning
 from tfdoctor.report import FORMATS, write_findings
@@ -63,6 +63,20 @@ def test_a_changed_log_gives_the_same_findings(change):
 def test_a_traceback_that_lost_its_line_breaks_keeps_its_cause():
     data = log("unfed-placeholder--keep-prob-at-eval.tf2")
     assert gist(data[data.rindex(b"Traceback (") :].replace(b"\n", b" "))[0][0] == gist(data)[0][0]
+
+
+HEALTHY = [path for path in RECORDED + REPORTS if rule_of(path) == "clean"]
+
+
+@pytest.mark.parametrize("change", [*CHANGES.values(), lambda data: data.replace(b"\n", b" ")])
+def test_a_healthy_log_stays_healthy_however_it_is_pasted(change):
+    assert [path.name for path in HEALTHY if rules(change(path.read_bytes()))] == []
+
+
+@pytest.mark.parametrize("ending", [b"KeyboardInterrupt", b"KeyError: 'rate'"])
+def test_an_end_of_input_that_was_printed_is_not_blamed_for_a_later_death(ending):
+    death = b'Traceback (most recent call last):\n  File "train.py", line 9, in main\n    step()\n'
+    assert rules(log("clean--printed-end-of-input") + death + ending) == []
 
 
 def test_the_tracebacks_of_two_ranks_are_kept_apart():

@@ -84,7 +84,7 @@ def parse(excerpts: Iterable[Excerpt]) -> list[Run]:
         if excerpt.follows_gap:
             processes.clear()
         text = _NOISE.sub("", excerpt.text).replace("\xa0", " ")
-        if "File &quot;" in text:  # copied from a web page's source
+        if "File &quot;" in text or "&lt;function " in text:  # copied from a web page's source
             text = html.unescape(text)
         for number, whole in enumerate(text.split("\n"), excerpt.line):
             if '\\n  File \\"' in whole:  # a traceback in a JSON record
@@ -209,7 +209,15 @@ class _Process:
                 self.takes_text = False
             else:
                 self._take_heading(token, number)
+        if tokens:
+            self._take_progress(line, tokens[-1].end())
         return bool(tokens)
+
+    def _take_progress(self, line: str, last_token_end: int) -> None:
+        """Training steps share a line with an error, if the paste lost its line breaks."""
+        self.run.has_steps = self.run.has_steps or bool(_STEP.search(line))
+        if self.event and not self.event.stack and _STEP.search(line, last_token_end):
+            self.is_quiet = False
 
     def _take_heading(self, token: re.Match[str], number: int) -> None:
         name, event = token.lastgroup, self.event

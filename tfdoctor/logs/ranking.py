@@ -108,11 +108,12 @@ def _is_overrun(failure: Failure) -> bool:
 
 def _is_fatal(ending: Failure) -> bool:
     """The end of input is logged in healthy programs too."""
-    may_be_printed = ending.run.has_steps and not ending.run.has_died
     raised = [
         event
         for event in ending.events
-        if event.origin is Origin.RAISED and (event.stack or event.built or not may_be_printed)
+        # With no frames, amid training steps, it was caught and printed.
+        if event.origin is Origin.RAISED
+        and (event.stack or event.built or not ending.run.has_steps)
     ]
     return any(not event.is_handled and not event.in_thread for event in raised) or (
         bool(raised) and ending.symptom is Input.QUEUE_CLOSED and not ending.run.has_died
