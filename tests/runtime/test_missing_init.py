@@ -120,3 +120,22 @@ def test_initializing_whatever_fails(lab):
         sess.run(step)
     """
     assert lab.run(MODEL, probe).is_clean
+
+
+READY = """
+    def works(session, fetch):
+        try:
+            session.run(fetch)
+            return True
+        except Exception:
+            return False
+"""
+
+
+def test_asking_whether_a_session_is_ready(lab):
+    then = "assert not works(tf.Session(), w * 2); sess.run(w.initializer); sess.run(w * 2)"
+    assert lab.run(MODEL, READY, then).is_clean
+
+
+def test_a_step_that_fails_is_no_question(lab):
+    lab.run(MODEL, READY, "works(sess, step)").only(GLOBAL)

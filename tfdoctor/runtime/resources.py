@@ -102,15 +102,20 @@ def is_restoring(writer: Op) -> bool:
     return base_type(source) in _RESTORES
 
 
-def upstream(roots: Iterable[Op]) -> list[Op]:
-    """Every variable, table and iterator that a run of `roots` may touch, oldest first."""
+def ancestry(roots: Iterable[Op]) -> set[Op]:
+    """Every op that a run of `roots` may execute."""
     pending = list(roots)
     seen = set(pending)
     while pending:
         new = set(parents(pending.pop())) - seen
         seen.update(new)
         pending.extend(new)
-    return sorted(filter(is_resource, seen), key=lambda op: op._id)
+    return seen
+
+
+def upstream(roots: Iterable[Op]) -> list[Op]:
+    """Every variable, table and iterator that a run of `roots` may touch, oldest first."""
+    return sorted(filter(is_resource, ancestry(roots)), key=lambda op: op._id)
 
 
 def possible_writers(resource: Op) -> list[Op]:

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 import warnings
-from typing import Collection, Iterable, Iterator
+from typing import Collection, Iterable, Iterator, NamedTuple
 
 from tfdoctor.findings import Location
 from tfdoctor.findings.advice import Spelling
@@ -35,6 +35,12 @@ class Handler(enum.Enum):
     NONE = enum.auto()
     CATCH_ALL = enum.auto()
     SPECIFIC = enum.auto()
+
+
+class _Catch(NamedTuple):
+    handler: Handler
+    abandons_loop: bool = False
+    answers_no: bool = False
 
 
 def locate(stack: Stack, callees: Collection[str] = ()) -> Location | None:
@@ -103,7 +109,7 @@ def is_called_in_loop(stack: Stack) -> bool:
 
 def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     """`classes` names the error's class and its bases."""
-    return _catch(stack, tuple(classes))[0]
+    return _catch(stack, tuple(classes)).handler
 
 
 @functools.lru_cache(maxsize=256)
@@ -133,11 +139,16 @@ def _names(nodes: Iterable[ast.AST]) -> set[str]:
 
 def abandons_loop(stack: Stack, classes: Collection[str]) -> bool:
     """Whether the error ends a loop, in a catch-all clause that does no more than report it."""
-    return _catch(stack, tuple(classes))[1]
+    return _catch(stack, tuple(classes)).abandons_loop
+
+
+def answers_no(stack: Stack, classes: Collection[str]) -> bool:
+    """Whether a catch-all clause takes the error, and only returns or assigns `False`."""
+    return _catch(stack, tuple(classes)).answers_no
 
 
 @functools.lru_cache(maxsize=256)
-def _catch(stack: Stack, classes: tuple[str, ...]) -> tuple[Handler, bool]:
+def _catch(stack: Stack, classes: tuple[str, ...]) -> _Catch:
     leaves_loop = False
     for site in stack:
         for node in enclosing(site):
@@ -149,14 +160,22 @@ def _catch(stack: Stack, classes: tuple[str, ...]) -> tuple[Handler, bool]:
                     named = _names([clause.type]) if clause.type else {"BaseException"}
                     caught = named.intersection(classes)
                     if caught - _CATCH_ALL:
-                        return Handler.SPECIFIC, False
+                        return _Catch(Handler.SPECIFIC)
                     if caught:
-                        return Handler.CATCH_ALL, leaves_loop and _only_reports(clause)
+                        abandons = leaves_loop and _only_reports(clause)
+                        return _Catch(Handler.CATCH_ALL, abandons, _gives_false(clause))
             for call in _guards(node):
                 caught = _names(call.args).intersection(classes)
                 if caught and last_name(call.func) == "suppress":
-                    return Handler.SPECIFIC if caught - _CATCH_ALL else Handler.CATCH_ALL, False
-    return Handler.NONE, False
+                    return _Catch(Handler.SPECIFIC if caught - _CATCH_ALL else Handler.CATCH_ALL)
+    return _Catch(Handler.NONE)
+
+
+def _gives_false(clause: ast.ExceptHandler) -> bool:
+    return all(
+        isinstance(part, (ast.Return, ast.Assign)) and getattr(part.value, "value", None) is False
+        for part in clause.body
+    )
 
 
 def _only_reports(clause: ast.ExceptHandler) -> bool:

@@ -19,6 +19,8 @@ from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.user_code import RUNS, STARTS, locate
 
 _ITERATORS = (Kind.ITERATOR, Kind.SHARED_ITERATOR)
+# In the types of ops that change something: a run of one is no mere question.
+_WORK = ("Assign", "Apply", "Scatter", "CountUpTo", "Queue", "GetNext", "Save")
 
 
 class Need(NamedTuple):
@@ -100,10 +102,14 @@ def _fetched(record: SessionRecord, failure: Failure) -> list[Op]:
 
 
 def _is_probe(record: SessionRecord, failure: Failure) -> bool:
-    """Whether the run fetched only variables, which is how programs ask if they have a value."""
+    """Programs ask if variables have a value by fetching them, or by a run that answers no."""
     fetched = [graph.origin(op) for op in _fetched(record, failure)]
-    return bool(fetched) and all(
-        op.type == "ReadVariableOp" or resources.is_resource(op) for op in fetched
+    if not fetched:
+        return False
+    if all(op.type == "ReadVariableOp" or resources.is_resource(op) for op in fetched):
+        return True
+    return user_code.answers_no(failure.stack, failure.classes) and not any(
+        work in op.type for op in resources.ancestry(fetched) for work in _WORK
     )
 
 
