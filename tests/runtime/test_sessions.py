@@ -95,6 +95,15 @@ FAULTS = {
             _, summary = sess.run(  # cause
                 [loss, summary], feed)
     """),
+    "overwritten by a list": ("fetch-overwritten", "loss_value", """
+        for _ in range(2):
+            loss = sess.run([loss], feed)  # cause
+    """),
+    "iterator of another graph": ("wrong-graph", "two graphs", """
+        with tf.Graph().as_default():
+            data = tf.data.Dataset.range(3)
+        tf.data.make_one_shot_iterator(data)  # cause
+    """),
     "overwritten by eval": ("fetch-overwritten", "loss_value", """
         loss = loss.eval(feed, sess)  # cause
         sess.run(loss, feed)

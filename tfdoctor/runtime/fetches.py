@@ -100,7 +100,7 @@ class _Trace:
                     return None
                 self.name = name
             found = bindings.bindings_of(name, frame, at)
-            overwritten = None if keys else self._overwritten(name, found, frame)
+            overwritten = self._overwritten(name, found, frame, is_leaf=not keys)
             if overwritten:
                 return overwritten
             if not found and depth + 1 < len(self._frames) and "." not in name:
@@ -159,7 +159,10 @@ class _Trace:
     def _gives_none(self, binding: Binding) -> bool:
         return self._made_by(binding.value, binding.site, binding.name, is_leaf=True) is not None
 
-    def _overwritten(self, name: str, found: list[Binding], frame: Any) -> Finding | None:
+    def _overwritten(
+        self, name: str, found: list[Binding], frame: Any, *, is_leaf: bool
+    ) -> Finding | None:
+        """`loss = sess.run([loss])` leaves a nest of results, so the name may hold the leaf."""
         site = next(at for each, at in self._frames if each is frame)
         found = [*found, *bindings.in_other_cells(name, frame, site)]
         runs = [each for each in found if each.callee in ("run", "eval")]
@@ -169,9 +172,14 @@ class _Trace:
             return None
         if self._leaf is None and any(each.callee and self._gives_none(each) for each in others):
             return None
+        nests = (ast.List, ast.Tuple, ast.Dict)
+        is_written_out = any(isinstance(each.value, nests) for each in others)
+        if not is_leaf and is_written_out and type(self._leaf).__module__ != "numpy":
+            return None  # the leaf may have stood in the nest from the start
         for run in runs:
             reads = [each.rpartition(".")[2] for each in bindings.names_in(run.value)]
-            was_tensor = name.rpartition(".")[2] in reads or any(each.callee for each in others)
+            was_built = is_leaf and any(each.callee for each in others)
+            was_tensor = name.rpartition(".")[2] in reads or was_built
             if was_tensor and _may_have_run(run, site):
                 is_same = run.site.path == site.path and spans(run.value, site.line)
                 return advice.fetch_overwritten(

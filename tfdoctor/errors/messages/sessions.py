@@ -54,6 +54,7 @@ MESSAGES: tuple[tuple[Symptom, str], ...] = (
     (Sessions.WRONG_GRAPH, r"graph is different from the session's graph"),
     (Sessions.MIXED_GRAPHS, r"must be from the same graph as"),
     (Sessions.MIXED_GRAPHS, r"is not from the passed-in graph"),
+    (Sessions.MIXED_GRAPHS, r"of the iterator is different from the graph"),
     (Sessions.EMPTY_GRAPH, r"The Session graph is empty"),
     (Sessions.GRAPH_FINALIZED, r"Graph is finalized and cannot be modified"),
 )
