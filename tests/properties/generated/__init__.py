@@ -1,0 +1,1 @@
+"""Random session programs, and how tfdoctor's verdicts on them compare with TensorFlow's."""
