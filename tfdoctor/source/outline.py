@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-_DEFINITION = re.compile(rb"\n(?:([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)|(\w+) ?= ?[\w.]+\()")
+_DEFINITION = re.compile(rb"\n(?:([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)|(\w+) *= *[\w.]+ *\()")
 _IMPORT = re.compile(rb"import[ \t]+(\([^)]*|(?:[^\n#;\\]+|\\\n)*)")
 _ORIGIN = re.compile(rb"(?:^|[ \t;:])from[ \t]+([\w.]+)[ \t]*$")
 _IMPORTED = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
+_SEARCHES_TO_AN_INDEX = 500
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
 
@@ -24,6 +25,21 @@ class Imported(NamedTuple):
 class Outline:
     def __init__(self, code: bytes) -> None:
         self._code = code
+        self._searches = 0
+
+    def mentions(self, name: bytes) -> Iterable[int]:
+        """Searching is quicker than an index of all words, until it has been done often."""
+        self._searches += 1
+        if self._searches < _SEARCHES_TO_AN_INDEX:
+            return mentions(self._code, name)
+        return self._words.get(name, ())
+
+    @cached_property
+    def _words(self) -> dict[bytes, list[int]]:
+        words: dict[bytes, list[int]] = {}
+        for word in re.finditer(rb"\w+", self._code):
+            words.setdefault(word[0], []).append(word.start())
+        return words
 
     @cached_property
     def imports(self) -> list[Imported]:
