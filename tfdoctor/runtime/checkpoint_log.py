@@ -40,7 +40,7 @@ def restored(
         keys = frozenset(each.name for each in wanted)
         later = record.completed.sequel(variables)
         restores.add(Restored(began, here, variables, later, keys, frozenset(saved or ()) - keys))
-        record.succeeded_ids.clear()  # so that the next run of each fetch is recorded again
+        record.forget_successes()
         if differences:
             misfit = Misfit(began, here, path, wanted, differences, None, ())
             restores.misfits.setdefault((here, False), misfit)

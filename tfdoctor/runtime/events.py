@@ -19,6 +19,8 @@ class Event:
             listener(*arguments)
 
 
+# Has a fetch or target that its thread has not run, or that its lane was told to forget.
+unfamiliar_run = Event()  # (record, call), before it starts
 # A "first run" has a fetch or target that has not yet succeeded in its session.
 first_run = Event()  # (session, record, run, call), before it starts
 first_success = Event()  # (session, record, run, call, result)
@@ -26,5 +28,6 @@ failed = Event()  # (session, record, failure), before any diagnosis
 closing = Event()  # (session, record), while the session can still run
 
 # Called with (session, record, call) around every run. Unguarded, so that they can end a program.
+# While there are any, no run becomes familiar.
 before_every_run: list[Callable[..., None]] = []
 after_every_run: list[Callable[..., None]] = []  # only if it succeeded

@@ -64,6 +64,7 @@ class Monitor:
     def release(self, record: SessionRecord) -> list[Diagnosis]:
         """Stops watching a session, and keeps only what was found in it."""
         record.is_watched = False
+        record.lanes.attend_to_all()
         found = []
         if stack.is_unfit_to_examine():
             self._postponed.append(record)

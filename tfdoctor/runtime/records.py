@@ -6,22 +6,20 @@ import os
 import threading
 import weakref
 from collections import deque
-from typing import Any, Iterator, NamedTuple, Sequence, Tuple, TypeVar
+from typing import Any, Iterator, NamedTuple, Sequence, TypeVar
 
 from tfdoctor import errors
 from tfdoctor.findings import Note
 from tfdoctor.runtime import stack, user_code
 from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.history import History, tick
+from tfdoctor.runtime.lanes import Lanes
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.user_code import Handler
 
 T = TypeVar("T")
 _FAILURES_KEPT = 64
 _MARK = "_tfdoctor_failure"
-
-# A call in flight: fetched tensors, target ops, feeds, options. A plain tuple, for speed.
-Call = Tuple[Sequence[Any], Sequence[Op], Any, Any]
 
 
 class Failure:
@@ -125,10 +123,10 @@ class SessionRecord:
         self.session = weakref.ref(session)
         self.target = os.fsdecode(session.sess_str or "")
 
-        self.succeeded_ids: dict[int, Any] = {}  # fetches and targets: the hot path's only test
+        self.succeeded_ids: dict[int, Any] = {}  # fetches and targets, on any thread
         self.attempted = History()
         self.completed = History()
-        self.calls: dict[int, Call] = {}  # in flight, by thread
+        self.lanes = Lanes()
         self.runner_threads: dict[int, Op] = {}  # alive, with the enqueue op of each
         self.starts: dict[Any, Start] = {}  # by queue runner
         self.failures: deque[Failure] = deque(maxlen=_FAILURES_KEPT)  # the program's latest
@@ -139,6 +137,11 @@ class SessionRecord:
         self.awaited: dict[tuple[frozenset[Op], frozenset[str]], list[Op]] = {}
         self.pipeline_reads: dict[tuple[Op, ...], list[tuple[Op, Op]]] = {}
         self._states: dict[type, Any] = {}
+
+    def forget_successes(self) -> None:
+        """So that the next run of each fetch is recorded again."""
+        self.succeeded_ids.clear()
+        self.lanes.attend_to_all()
 
     def state(self, kind: type[T]) -> T:
         """This session's one instance of a class, for a hook that keeps facts of its own."""

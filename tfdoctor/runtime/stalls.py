@@ -14,7 +14,8 @@ from typing import Any, Dict, FrozenSet, Iterable, Iterator, NamedTuple
 
 from tfdoctor.runtime import graph, hope, stack, workers
 from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.records import Call, SessionRecord
+from tfdoctor.runtime.lanes import Call
+from tfdoctor.runtime.records import SessionRecord
 from tfdoctor.runtime.stack import Stack
 
 _WALKS_KEPT = 256
@@ -30,7 +31,7 @@ class Lasting(NamedTuple):
     record: SessionRecord
     call: Call
     seconds: float
-    enqueues: dict[int, int]  # the runners' counts when it was first seen
+    begun: dict[int, int]  # the runners' counts of calls, when this one was first seen
 
 
 class Stall(NamedTuple):
@@ -166,7 +167,7 @@ class Scene:
                     or each.record.has_timeout
                     or _has_timeout(each.call[3], frame)
                     # It may have returned while this was being worked out.
-                    or each.record.calls.get(thread) is not each.call
+                    or each.record.lanes.calls().get(thread) is not each.call
                 )
             if thread in runners:
                 return runners[thread] in suppliers
@@ -189,7 +190,7 @@ class Scene:
                 # Their runners are alive and blocked, so one holds back what it has.
                 held = sorted(queues, key=lambda queue: "Shuffle" not in queue.type)
                 chain = tuple(held or self._own_full_queues(thread))[:1]
-        if chain and record.calls.get(thread) is call:
+        if chain and record.lanes.calls().get(thread) is call:
             yield chain
 
     def _own_full_queues(self, thread: int) -> list[Op]:
@@ -248,15 +249,15 @@ class Scene:
         """A read takes another file only if the last gave no record, so count the files."""
         record = each.record
         runners = record.runner_threads.copy()
-        counts = record.state(workers.Threads).enqueues
+        counts = record.lanes.begun()
         cycled = []
         for queue in awaited_by(record, each.call):
             suppliers = graph.suppliers(queue)
             for thread, enqueue in runners.items():
-                passes = counts[thread] - each.enqueues.get(thread, 0) - 1
+                passes = counts.get(thread, 0) - each.begun.get(thread, 0) - 1
                 if enqueue in suppliers and _went_round(queue, enqueue, passes):
                     takers = (t for t, op in runners.items() if queue in _awaited(record, [op], ()))
-                    others = (t for t, c in record.calls.copy().items() if t not in runners)
+                    others = (t for t, c in record.lanes.calls().items() if t not in runners)
                     if all(taker in self._lasting for taker in (*takers, *others)):
                         cycled.append(queue)
         if not cycled:

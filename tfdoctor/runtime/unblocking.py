@@ -25,7 +25,7 @@ def unblock() -> bool:
         coordinator.request_stop()
     if coordinators:  # that frees its runners
         waiting -= {thread for each in monitor.records() for thread in each.runner_threads.copy()}
-    blocked = [each for each in monitor.records() if not waiting.isdisjoint(each.calls.copy())]
+    blocked = [each for each in monitor.records() if not waiting.isdisjoint(each.lanes.calls())]
     if not (blocked or coordinators):  # it waits for a future or an event
         blocked = list(filter(_has_blocked_consumer, monitor.records()))
     for record in blocked:
@@ -38,6 +38,6 @@ def unblock() -> bool:
 
 def _has_blocked_consumer(record: SessionRecord) -> bool:
     own = (
-        call for thread, call in record.calls.copy().items() if thread not in record.runner_threads
+        call for thread, call in record.lanes.calls().items() if thread not in record.runner_threads
     )
     return any(stalls.awaited_by(record, call) for call in own)

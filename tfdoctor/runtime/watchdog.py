@@ -130,13 +130,12 @@ class _Watchdog:
     def _age_calls(self) -> None:
         before, self._calls = self._calls, {}
         for record in monitor.records():
-            for thread, call in record.calls.copy().items():
+            for thread, call in record.lanes.calls().items():
                 seen = before.get(thread)
                 if seen is not None and seen.call is call:
                     self._calls[thread] = seen._replace(seconds=seen.seconds + _INTERVAL_S)
                 else:
-                    counts = dict.copy(record.state(workers.Threads).enqueues)
-                    self._calls[thread] = Lasting(record, call, 0.0, counts)
+                    self._calls[thread] = Lasting(record, call, 0.0, record.lanes.begun())
 
     def _look(self, scene: Scene, seconds: float, is_idle: bool) -> None:
         stall = next(iter(scene.stalls()), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections import Counter, deque
+from collections import deque
 from typing import Any, Iterable
 
 from tfdoctor.runtime import graph
@@ -36,7 +36,6 @@ class Threads:
     """One session's input threads. Kept in `record.state`."""
 
     def __init__(self) -> None:
-        self.enqueues: Counter[int] = Counter()  # calls begun, by runner thread
         self.coordinators: dict[int, Any] = {}  # by runner thread
         self.unstarted: dict[Any, Stack] = {}  # by runner: where its threads were made
         self.start_calls: deque[tuple[int, Stack]] = deque(maxlen=1)  # with the graph's version

@@ -5,7 +5,6 @@ Building an op asks to hear of the next run. While no op is built, a run does no
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
 from threading import get_ident
 from typing import Any, Hashable, NamedTuple
@@ -15,12 +14,11 @@ from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import episode, tick
 from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import SessionRecord
 
 FEWEST_PASSES = 10
 _GROWTH = "_tfdoctor_growth"
-
-_builders: set[int] = set()  # the threads that have built an op since their last run
 
 
 class Repeat(NamedTuple):
@@ -50,6 +48,7 @@ def install() -> None:
     setattr(Graph, _GROWTH, None)
     patch(Graph, "_create_op_helper", _create_op_helper)
     events.first_run.subscribe(_follow)
+    events.unfamiliar_run.subscribe(_running)
 
 
 def _follow(session: Any, record: SessionRecord, *_: object) -> None:
@@ -65,32 +64,25 @@ def _create_op_helper(original: Function) -> Function:
     def _create_op_helper(owner: Any, op: Op, *args: Any, **kwargs: Any) -> Any:
         result = original(owner, op, *args, **kwargs)
         if owner._tfdoctor_growth is not None:
-            _built(owner._tfdoctor_growth, op)
+            _built(owner, op)
         return result
 
     return _create_op_helper
 
 
 @guarded
-def _built(growth: Growth, op: Op) -> None:
-    thread = get_ident()
-    growth.new_ops.setdefault(thread, []).append(op)
-    _builders.add(thread)
-    if _running not in events.before_every_run:
-        events.before_every_run.append(_running)
+def _built(owner: Any, op: Op) -> None:
+    ops = owner._tfdoctor_growth.new_ops.setdefault(get_ident(), [])
+    ops.append(op)
+    if len(ops) == 1:
+        for record in monitor.records():
+            if record.graph is owner:
+                record.lanes.attend_to_this_thread()
 
 
-@guarded
-def _running(session: Any, record: SessionRecord, call: object) -> None:
-    thread = get_ident()
-    if thread not in _builders:
-        return
-    _builders.discard(thread)
-    if not _builders:
-        with contextlib.suppress(ValueError):  # another thread was first
-            events.before_every_run.remove(_running)
+def _running(record: SessionRecord, call: object) -> None:
     growth: Growth | None = getattr(record.graph, _GROWTH)
-    ops = growth.new_ops.pop(thread, None) if growth else None
+    ops = growth.new_ops.pop(get_ident(), None) if growth else None
     if growth and ops:
         _count_pass(growth, ops, record)
 

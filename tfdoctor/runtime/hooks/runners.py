@@ -14,7 +14,7 @@ from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.sessions import record_of
-from tfdoctor.runtime.hooks.threads import follow_runs, stopping
+from tfdoctor.runtime.hooks.threads import stopping
 from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.records import Failure, Moment, SessionRecord, Start
 
@@ -102,7 +102,6 @@ def _run(original: Function) -> Function:
         if record is None:
             return original(runner, sess, enqueue_op, coord)
         thread, threads = threading.get_ident(), record.state(workers.Threads)
-        follow_runs()
         threads.coordinators[thread] = coord
         record.runner_threads[thread] = getattr(enqueue_op, "op", enqueue_op)
         try:

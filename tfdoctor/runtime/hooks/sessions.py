@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 import weakref
-from functools import partial
 from threading import get_ident
+from types import SimpleNamespace
 from typing import Any, Callable, Sequence
 
 from tfdoctor.runtime import diagnoses, events, graph, stack, user_code, watchdog
@@ -15,8 +15,9 @@ from tfdoctor.runtime.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.history import Run, episode, tick
 from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.lanes import Call
 from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Call, Failure, Moment, SessionRecord
+from tfdoctor.runtime.records import Failure, Moment, SessionRecord
 
 # Graphs with a `tfdoctor.Hook`: their MonitoredSessions are watched from birth.
 hooked_graphs: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -28,6 +29,7 @@ def install() -> None:
     from tensorflow.python.training.session_manager import SessionManager
 
     BaseSession._tfdoctor = None
+    BaseSession._tfdoctor_thread = SimpleNamespace(lane=None)
     patch(BaseSession, "__init__", _init)
     patch(BaseSession, "_run", _run)
     patch(BaseSession, "_do_run", _do_run)
@@ -42,6 +44,7 @@ def install() -> None:
 
 def adopt(session: Any, *, is_new: bool, is_managed: bool = False) -> SessionRecord:
     record = session._tfdoctor = SessionRecord(session, is_new=is_new, is_managed=is_managed)
+    session._tfdoctor_thread = record.lanes.this_thread  # the hot path counts each look-up
     monitor.add(record)
     watchdog.start()
     return record
@@ -121,54 +124,69 @@ def _do_run(original: Function) -> Function:
         options: Any,
         run_metadata: Any,
     ) -> Any:
-        record = session._tfdoctor
-        if record is None or not record.is_watched:
-            record = record_of(session) if monitor.open_blocks else None
-            if record is None:
-                return original(
-                    session, handle, target_list, fetch_list, feed_dict, options, run_metadata
-                )
-        call = (fetch_list, target_list, feed_dict, options)
-        for element in fetch_list + target_list if target_list else fetch_list:
-            if id(element) not in record.succeeded_ids:
-                break
-        else:
-            if not (before_every_run or after_every_run):
-                # What `_observe` does for a known run. Calling it would cost 1% of the smallest.
-                thread = get_ident()
-                record.calls[thread] = call
+        try:
+            lane = session._tfdoctor_thread.lane
+        except AttributeError:  # this thread's first run
+            lane = None
+        if lane is not None:
+            for element in fetch_list + target_list if target_list else fetch_list:
+                if id(element) not in lane.familiar:
+                    break
+            else:
+                # What `_observe` does for a familiar run. Calling it would cost 3% of the smallest.
+                lane.call = (fetch_list, target_list, feed_dict, options)
                 try:
                     return original(
                         session, handle, target_list, fetch_list, feed_dict, options, run_metadata
                     )
                 except Exception as error:
-                    _failed(record, error, fetch_list, target_list)
+                    _failed(session._tfdoctor, error, fetch_list, target_list)
                     raise
                 finally:
-                    record.calls.pop(thread, None)
+                    lane.call = None
         arguments = (session, handle, target_list, fetch_list, feed_dict, options, run_metadata)
-        return _observe(record, call, partial(original, *arguments))
+        record = session._tfdoctor
+        if record is None or not record.is_watched:
+            record = record_of(session) if monitor.open_blocks else None
+            if record is None:
+                return original(*arguments)
+        call = (fetch_list, target_list, feed_dict, options)
+        result = _observe(record, call, original, arguments, {})
+        if get_ident() in record.runner_threads:  # only `_observe` counts their calls
+            guarded(record.lanes.attend_to_this_thread)()
+        return result
 
     return _do_run
 
 
-def _observe(record: SessionRecord, call: Call, function: Callable[[], Any]) -> Any:
-    fetches, targets, _, _ = call
-    _tell(before_every_run, record, call)
-    is_known = all(id(element) in record.succeeded_ids for element in (*fetches, *targets))
-    run = None if is_known else _begin(record, call)
-    thread = get_ident()
-    record.calls[thread] = call
+def _observe(
+    record: SessionRecord, call: Call, function: Function, args: Sequence[Any], kwargs: Any
+) -> Any:
+    lane = getattr(record.lanes.this_thread, "lane", None) or guarded(record.lanes.mine)()
+    if lane is None:
+        return function(*args, **kwargs)
+    familiar = lane.familiar  # what another thread has the lane forget meanwhile stays forgotten
+    is_familiar = True
+    for element in (*call[0], *call[1]):
+        if id(element) not in familiar:
+            is_familiar = False
+    run = None
+    if not is_familiar:
+        _tell(before_every_run, record, call)
+        run = _begin(record, call)
+    lane.call = call
+    lane.begun += 1
     try:
-        result = function()
-        if run is not None:
-            _succeeded(record, run, call, result)
+        result = function(*args, **kwargs)
+        if not is_familiar:
+            _succeeded(record, run, call, result, familiar)
     except Exception as error:
-        _failed(record, error, fetches, targets)
+        _failed(record, error, call[0], call[1])
         raise
     finally:
-        record.calls.pop(thread, None)
-    _tell(after_every_run, record, call)
+        lane.call = None
+    if after_every_run:
+        _tell(after_every_run, record, call)
     return result
 
 
@@ -178,8 +196,12 @@ def _tell(listeners: Sequence[Callable[..., None]], record: SessionRecord, call:
 
 
 @guarded
-def _begin(record: SessionRecord, call: Call) -> Run:
+def _begin(record: SessionRecord, call: Call) -> Run | None:
+    """None unless it is a first run."""
     fetches, targets, _, _ = call
+    events.unfamiliar_run.emit(record, call)
+    if all(id(element) in record.succeeded_ids for element in (*fetches, *targets)):
+        return None
     roots = (*map(graph.op_of, fetches), *targets)
     by_runner = get_ident() in record.runner_threads
     run = Run(tick(), roots, stack.current(), record.graph.version, by_runner, episode.start)
@@ -189,12 +211,17 @@ def _begin(record: SessionRecord, call: Call) -> Run:
 
 
 @guarded
-def _succeeded(record: SessionRecord, run: Run, call: Call, result: Any) -> None:
+def _succeeded(
+    record: SessionRecord, run: Run | None, call: Call, result: Any, familiar: dict[int, Any]
+) -> None:
     fetches, targets, _, _ = call
-    record.completed.add(run)
-    # Holding each element keeps its id from being reused.
-    record.succeeded_ids.update({id(element): element for element in (*fetches, *targets)})
-    events.first_success.emit(record.session(), record, run, call, result)
+    by_id = {id(element): element for element in (*fetches, *targets)}
+    if not (before_every_run or after_every_run):
+        familiar.update(by_id)
+    if run is not None:
+        record.completed.add(run)
+        record.succeeded_ids.update(by_id)
+        events.first_success.emit(record.session(), record, run, call, result)
 
 
 @guarded
@@ -232,7 +259,7 @@ def _make_callable(original: Function) -> Function:
             if record is None or not record.is_watched:
                 return function(*args, **kwargs)
             call = (*flat, None, args[0] if args else kwargs.get("options"))
-            return _observe(record, call, partial(function, *args, **kwargs))
+            return _observe(record, call, function, args, kwargs)
 
         return run
 
@@ -276,7 +303,7 @@ def _call_callable(original: Function) -> Function:
         if record is None or call is None:
             return original(made, *args, **kwargs)
         # A new tuple, as the watchdog tells one call from the next by identity.
-        return _observe(record, (*call,), partial(original, made, *args, **kwargs))
+        return _observe(record, (*call,), original, (made, *args), kwargs)
 
     return __call__
 

@@ -10,8 +10,9 @@ from typing import Any
 from tfdoctor.runtime import events, graph, import_hook, stack, tracebacks, user_code, workers
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.lanes import Call
 from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Call, Failure, SessionRecord
+from tfdoctor.runtime.records import Failure, SessionRecord
 from tfdoctor.runtime.stack import Stack
 from tfdoctor.runtime.workers import Worker
 
@@ -22,17 +23,12 @@ _ROOTS_KEPT = 64
 def install() -> None:
     patch(threading.Thread, "start", _start)
     import_hook.after_import(_POOLS, _install_in_pools)
+    events.unfamiliar_run.subscribe(_note_roots)
 
 
 @guarded
 def _install_in_pools() -> None:
     patch(sys.modules[_POOLS]._WorkItem, "__init__", _submit)
-
-
-@functools.lru_cache(maxsize=None)
-def follow_runs() -> None:
-    """Only from the first input thread on, so that a program without one pays nothing."""
-    events.before_every_run.append(_running)
 
 
 @guarded
@@ -51,16 +47,11 @@ def stopping(coord: Any, given: BaseException | None) -> None:
         _failed(worker, error)
 
 
-def _running(session: Any, record: SessionRecord, call: Call) -> None:
+def _note_roots(record: SessionRecord, call: Call) -> None:
     thread = threading.get_ident()
-    if thread in record.runner_threads:
-        record.state(workers.Threads).enqueues[thread] += 1
-    elif thread in workers.alive:
-        _note_roots(workers.alive[thread], record, call)
-
-
-@guarded
-def _note_roots(worker: Worker, record: SessionRecord, call: Call) -> None:
+    worker = workers.alive.get(thread)
+    if worker is None or thread in record.runner_threads:
+        return
     roots = worker.ran.setdefault(record, set())
     if len(roots) < _ROOTS_KEPT:
         roots.update(map(graph.op_of, call[0]), call[1])
@@ -114,7 +105,7 @@ def _work(*args: Any, **kwargs: Any) -> Any:
     started: Stack = args[0]
     thread = threading.get_ident()
     worker = workers.alive[thread] = Worker(started)
-    follow_runs()
+    _attend()
     try:
         return args[1](*args[2:], **kwargs)
     except Exception as error:
@@ -123,6 +114,13 @@ def _work(*args: Any, **kwargs: Any) -> Any:
     finally:
         workers.retire(worker)
         workers.alive.pop(thread, None)
+
+
+@guarded
+def _attend() -> None:
+    """What a pool's thread ran for an earlier task is new for this one."""
+    for record in monitor.records():
+        record.lanes.attend_to_this_thread()
 
 
 @guarded
