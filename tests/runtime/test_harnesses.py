@@ -357,3 +357,36 @@ def test_failure_in_every_part_of_tfdoctor_does_not_reach_the_program(lab):
     """)
     assert (outcome.status, outcome.stdout) == (0, "True [2.0]\n"), outcome
     assert "tfdoctor: internal error" in outcome.stderr
+
+
+def test_threads_and_runners_add_no_work_to_a_repeated_step(lab):
+    outcome = lab.run("""
+        import sys, threading, tfdoctor
+        one, sess = tf.constant(1), tf.Session()
+        def print_lines_of_ours_in_a_step():
+            lines = []
+            sess.run(one)
+            def trace(frame, event, argument):
+                if frame.f_code.co_filename.startswith(tfdoctor.__path__[0]):
+                    lines.append(frame.f_lineno)
+                    return trace
+            sys.settrace(trace)
+            sess.run(one)
+            sys.settrace(None)
+            print(len(lines))
+        print_lines_of_ours_in_a_step()
+        tf.train.range_input_producer(8)
+        coord = tf.train.Coordinator()
+        tf.train.start_queue_runners(sess, coord)
+        thread = threading.Thread(target=print_lines_of_ours_in_a_step)
+        thread.start()
+        thread.join()
+        print_lines_of_ours_in_a_step()
+        coord.request_stop()
+        coord.join()
+        sess.close()
+        print(any("incidents" in name for name in sys.modules))
+    """)
+    alone, in_a_thread, beside_runners, loaded_incidents = outcome.stdout.split()
+    assert alone == in_a_thread == beside_runners != "0"
+    assert loaded_incidents == "False"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{[\d,]*\}|.", re.DOTALL)
+_TOKEN = re.compile(r"([^\\\[{()|.^$*+?]+)|(\\.|\[\^?\]?(?:\\.|[^\]])*\]|\{[\d,]*\}|.)", re.DOTALL)
 
 
 def may_match(pattern: str, text: str) -> bool:
@@ -18,15 +18,15 @@ def _needed(pattern: str) -> tuple[str, ...]:
     if re.search(r"\(\?[aiLux]|\\[xuUN\d]", pattern):  # flags and codes change what text means
         return ("",)
     alternatives, depth = [[""]], 0
-    for token in _TOKEN.findall(pattern):
+    for plain, token in _TOKEN.findall(pattern):
         depth += (token == "(") - (token == ")")
         runs = alternatives[-1]
         if depth == 0 and token == "|":
             alternatives.append([""])
-        elif depth == 0 and len(token) == 1 and token not in ").^$*+?{":
-            runs[-1] += token
+        elif depth == 0 and plain:
+            runs[-1] += plain
         else:
-            if token[0] in "*?{":  # what came last is optional
+            if token.startswith(("*", "?", "{")):  # what came last is optional
                 runs[-1] = runs[-1][:-1]
             runs.append("")
     return tuple(max(runs, key=len) for runs in alternatives)

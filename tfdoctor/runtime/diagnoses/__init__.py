@@ -1,5 +1,8 @@
 """Turns observations into findings. Every module in this folder is loaded on first need.
 
+Each session is examined as it closes. What examines only other subjects is in `incidents/`, which
+a healthy program never loads.
+
 A diagnosis is a function marked `@examines(Subject)`. The subject is a `SessionRecord`, an
 `ArchiveUse`, a `Stall`, the `BaseException` that ended the program, or any exception `Raised` and
 not recovered from. It may be called any number of times and from any thread, so it only reads. A
@@ -15,7 +18,7 @@ from typing import Any, Callable, Hashable, Iterable, NamedTuple, TypeVar
 
 from tfdoctor.findings import Finding
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.records import Failure
+from tfdoctor.runtime.records import Failure, SessionRecord
 
 
 class Diagnosis(NamedTuple):
@@ -63,19 +66,20 @@ def examines(subject_type: type) -> Callable[[Examiner], Examiner]:
 
 
 @functools.lru_cache(maxsize=None)
-def load() -> None:
-    for module in pkgutil.iter_modules(__path__):
-        guarded(importlib.import_module)(f"{__name__}.{module.name}")
+def _load(package: str) -> None:
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        if not module.ispkg:
+            guarded(importlib.import_module)(f"{package}.{module.name}")
 
 
 def examine(subject: object) -> list[Diagnosis]:
-    load()
-    return [
-        diagnosis
-        for subject_type, examiner in _examiners
-        if isinstance(subject, subject_type)
-        for diagnosis in examiner(subject) or ()
-    ]
+    _load(__name__)
+    if not isinstance(subject, SessionRecord):
+        _load(f"{__name__}.incidents")
+    examiners = [examiner for kind, examiner in _examiners if isinstance(subject, kind)]
+    # Ties between diagnoses must not depend on what was loaded first.
+    examiners.sort(key=lambda examiner: examiner.__module__.rpartition(".")[2])
+    return [diagnosis for examiner in examiners for diagnosis in examiner(subject) or ()]
 
 
 def fold(

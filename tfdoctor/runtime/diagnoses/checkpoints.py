@@ -18,6 +18,12 @@ from tfdoctor.runtime.restores import Misfit, Restored, Restores, searches
 from tfdoctor.runtime.user_code import RUNS, locate
 
 
+class _Weights:
+    """Kept because each end of an epoch has the session examined, and the search is long."""
+
+    are_its_own = False  # the session has trained, saved or assigned them
+
+
 @examines(SessionRecord)
 def overwritten_restore(record: SessionRecord) -> Iterator[Diagnosis]:
     restores = record.state(Restores)
@@ -139,10 +145,16 @@ def _untrained_use(record: SessionRecord, since: int) -> Run | None:
     failed = (f for f in record.failures.copy() if f.tick > since and f.escaped)
     if not record.knows_all_runs or any(f.symptom is not Input.QUEUE_CLOSED for f in failed):
         return None
-    variables = weights.trainable(record.graph)
-    if weights.first_training(record.attempted, variables) or weights.has_saved(record):
+    known = record.state(_Weights)
+    if known.are_its_own:
         return None
-    if weights.may_have_changed(record.completed, record.graph):
+    variables = weights.trainable(record.graph)
+    if (
+        weights.first_training(record.attempted, variables)
+        or weights.has_saved(record)
+        or weights.may_have_changed(record.completed, record.graph)
+    ):
+        known.are_its_own = True
         return None
     use = weights.first_use(record.completed, variables)
     return use if use and use.tick > since else None

@@ -39,7 +39,7 @@ def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
     original = getattr(owner, name)
     wrapper = wrap(original)
     # Most of these are private. Under a version that changed one, see less but break nothing.
-    ours, theirs = inspect.getfullargspec(wrapper), inspect.getfullargspec(original)
+    ours, theirs = inspect.getargs(wrapper.__code__), inspect.getfullargspec(original)
     skipped = int(isinstance(owner, type))  # `self`
     compared = len(ours.args) if ours.varargs else None
     if ours.args[skipped:] != theirs.args[skipped:compared]:
