@@ -18,7 +18,10 @@ def write_findings(
     """Write a report in one of `FORMATS`, importing no more than that takes."""
     if output_format in _RENDERERS:
         renderer = importlib.import_module(f"{__name__}.{_RENDERERS[output_format]}")
-        stream.write(renderer.render(findings))
+        report = renderer.render(findings)
+        if output_format in ("json", "sarif"):  # GitHub Actions obeys `##[` anywhere in a line
+            report = report.replace("##[", "##\\u005b")
+        stream.write(report)
     elif findings:
         from tfdoctor.report import terminal
 

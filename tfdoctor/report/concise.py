@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Sequence
 
 from tfdoctor.findings import Finding
-from tfdoctor.report.text import one_line, place
+from tfdoctor.report.text import defused, one_line, place
 
 
 def render(findings: Sequence[Finding]) -> str:
-    return "".join(map(_line, findings))
+    return defused("".join(map(_line, findings)))
 
 
 def _line(finding: Finding) -> str:

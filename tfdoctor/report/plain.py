@@ -8,12 +8,12 @@ from tfdoctor.findings import Finding, Location
 from tfdoctor.report.layout import lay_out, repair_offer
 from tfdoctor.report.prose import unstyled
 from tfdoctor.report.table import table_lines
-from tfdoctor.report.text import one_line
+from tfdoctor.report.text import defused, one_line
 
 
 def render(finding: Finding) -> str:
     """Several lines, with no newline after the last."""
-    return unstyled(lay_out([finding]))
+    return defused(unstyled(lay_out([finding], spell=defused)))
 
 
 def details(

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import Iterable, Sequence, TextIO
 
 from tfdoctor.findings import ERROR, WARNING, Finding
 from tfdoctor.report.layout import lay_out
 from tfdoctor.report.prose import Line, Piece, paragraph, unstyled
-from tfdoctor.report.text import encodable
+from tfdoctor.report.text import defused, encodable
 
 _NARROWEST = 40  # below this, letting the terminal fold the lines reads better
 _REMARK_INDENT = 2
 
 
 def print_findings(findings: Sequence[Finding], stream: TextIO, color: str = "auto") -> None:
-    lines = lay_out(findings, width_of(stream), lambda text: encodable(text, stream))
+    lines = lay_out(findings, width_of(stream), lambda text: _spelled(text, stream))
     print_lines(lines, stream, color)
 
 
@@ -25,20 +24,18 @@ def print_remarks(remarks: Iterable[str], stream: TextIO, color: str = "auto") -
     width = width_of(stream)
     lines: list[Line] = []
     for remark in remarks:
-        # GitHub Actions reads stderr too, and a remark may quote a file's name or a log.
-        text = re.sub(r"^\s*:(?=:)|##(?=\[)", r"\g<0> ", remark)
-        level, _, rest = text.partition(": ")
+        level, _, rest = remark.partition(": ")
         if level in (ERROR, WARNING):
             lines += paragraph([Piece(level, level), Piece(": ")], rest, width, _REMARK_INDENT)
         else:
-            lines += paragraph([], text, width, 0)
+            lines += paragraph([], remark, width, 0)
     print_lines(lines, stream, color)
 
 
 def print_lines(lines: list[Line], stream: TextIO, color: str) -> None:
     if not lines:
         return
-    lines = [[Piece(encodable(text, stream), role) for text, role in line] for line in lines]
+    lines = [[Piece(_spelled(text, stream), role) for text, role in line] for line in lines]
     if wants_color(stream, color) and any(piece.role for line in lines for piece in line):
         from tfdoctor.report import colored  # rich is slow to import
 
@@ -46,6 +43,10 @@ def print_lines(lines: list[Line], stream: TextIO, color: str) -> None:
     else:
         stream.write(unstyled(lines) + "\n")
     stream.flush()
+
+
+def _spelled(text: str, stream: TextIO) -> str:
+    return defused(encodable(text, stream))
 
 
 def wants_color(stream: TextIO, color: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from typing import TextIO
 
@@ -24,6 +25,13 @@ def encodable(text: str, stream: TextIO) -> str:
     """Spell out each character that the stream's encoding lacks."""
     encoding = getattr(stream, "encoding", None) or "utf-8"
     return text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def defused(text: str) -> str:
+    """Break up what GitHub Actions would obey in a job's output: `::` first in a line, or `##[`."""
+    if "::" not in text and "##[" not in text:
+        return text
+    return re.sub(r"(?m)^[^\S\n]*:(?=:)|##(?=\[)", r"\g<0> ", text)
 
 
 def one_line(message: str) -> str:
