@@ -97,7 +97,7 @@ def test_a_spent_budget_is_counted():
     reports["7.py"].out_of_budget = 2
     assert summary.totals(CheckResult([], 0, reports, [])) == (
         "Checked 1,200 files: no faults."
-        " Followed 2 entry points only in part: the step budget ran out."
+        " Followed 2 entry points only in part: past the limit on steps or size."
     )
 
 

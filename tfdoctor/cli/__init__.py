@@ -143,14 +143,8 @@ def discard_output() -> None:
 def _report_crash(error: Exception) -> None:
     import traceback
 
-    if os.environ.get("TFDOCTOR_DEBUG"):
+    from tfdoctor.findings.crashes import describe_crash, wants_tracebacks
+
+    if wants_tracebacks():
         traceback.print_exc()
-    our_places = [
-        f"{frame.f_globals['__name__']}:{line}"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").startswith("tfdoctor.")
-    ]
-    complain(
-        f"internal error at {our_places[-1]}: {type(error).__name__}: {error}"
-        " (TFDOCTOR_DEBUG=1 shows the traceback)"
-    )
+    complain(describe_crash(error))

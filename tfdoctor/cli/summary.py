@@ -57,7 +57,7 @@ def totals(result: CheckResult) -> str:
         sentences.append(f"Skipped {count(skipped, 'cell')}.")
     if result.out_of_budget:
         entry_points = count(result.out_of_budget, "entry point")
-        sentences.append(f"Followed {entry_points} only in part: the step budget ran out.")
+        sentences.append(f"Followed {entry_points} only in part: past the limit on steps or size.")
     return " ".join(sentences)
 
 

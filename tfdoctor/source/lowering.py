@@ -8,10 +8,18 @@ from collections.abc import Callable, Iterator
 from tree_sitter import Node
 
 from tfdoctor.source import syntax as s
+from tfdoctor.source.outline import occurrences
 
 _NONE, _TRUE, _UNKNOWN = s.Constant(None), s.Constant(True), s.Opaque([])
 _SIMPLE_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": "", "\\": "\\", "'": "'", '"': '"'}
 _SCOPES = {"function_definition", "class_definition", "lambda"}
+# Only a *large* expression, of more nodes than this, is measured against the limits.
+_LARGE = 400
+MAX_DEPTH = 100  # of large expressions within each other
+MAX_NODES = 20_000  # in one with many parts, such as a table
+_MANY_PARTS = 20
+_LONGEST_NUMBER = 400  # characters; Python refuses to print some longer ones
+_depth = 0
 
 
 def text(node: Node) -> str:
@@ -29,8 +37,42 @@ def block(node: Node | None) -> list[s.Statement]:
 def expression(node: Node | None) -> s.Expression:
     if node is None:
         return _NONE
-    lower = _EXPRESSIONS.get(node.type)
-    return lower(node) if lower else s.Opaque(_expressions(node))
+    lower = _EXPRESSIONS.get(node.type, _opaque)
+    return lower(node) if node.descendant_count <= _LARGE else _large(node, lower)
+
+
+def _opaque(node: Node) -> s.Expression:
+    return s.Opaque(_expressions(node))
+
+
+def _large(node: Node, lower: Callable[[Node], s.Expression]) -> s.Expression:
+    global _depth
+    if _depth >= MAX_DEPTH or (
+        node.descendant_count > MAX_NODES and node.named_child_count > _MANY_PARTS
+    ):
+        return _oversized(node)
+    _depth += 1
+    try:
+        return lower(node)
+    finally:
+        _depth -= 1
+
+
+def _oversized(node: Node) -> s.Expression:
+    names: dict[str, None] = {}
+    has_calls = False
+    cursor = node.walk()
+    while True:
+        inner = cursor.node
+        assert inner
+        if inner.type == "identifier" and cursor.field_name != "attribute":
+            names[text(inner)] = None
+        has_calls = has_calls or inner.type == "call"
+        if not cursor.goto_first_child():
+            while not cursor.goto_next_sibling():
+                if not cursor.goto_parent():
+                    # Nothing is lost with a table of literals.
+                    return s.Oversized(list(names), has_calls) if names else _UNKNOWN
 
 
 def _parts(node: Node) -> list[Node]:
@@ -62,9 +104,11 @@ def _suite(node: Node | None) -> list[s.Statement]:
 
 def _number(node: Node) -> s.Expression:
     digits = text(node).rstrip("lL")
+    if len(digits) > _LONGEST_NUMBER:
+        return _UNKNOWN
     try:
         return s.Constant(int(digits, 0) if node.type == "integer" else float(digits))
-    except ValueError:  # complex, Python 2 octal, or enormous
+    except ValueError:  # complex, or Python 2 octal
         return _UNKNOWN
 
 
@@ -198,11 +242,20 @@ def _parameters(node: Node | None) -> list[s.Parameter]:
 
 
 def _has_yield(node: Node) -> bool:
-    if b"yield" not in (node.text or b""):
+    offsets = (node.start_byte + at for at in occurrences(node.text or b"", b"yield"))
+    return any(_yields_at(node, offset) for offset in offsets)
+
+
+def _yields_at(body: Node, offset: int) -> bool:
+    keyword = body.descendant_for_byte_range(offset, offset + 1)
+    if keyword is None or keyword.type != "yield":
         return False
-    return node.type == "yield" or any(
-        child.type not in _SCOPES and _has_yield(child) for child in node.named_children
-    )
+    inner: Node | None = body
+    while inner is not None and inner != keyword:
+        if inner.type in _SCOPES:
+            return False
+        inner = inner.child_with_descendant(keyword)
+    return True
 
 
 def _function_body(node: Node) -> s.Body:

@@ -117,6 +117,13 @@ class Opaque(NamedTuple):
     parts: list[Expression]
 
 
+class Oversized(NamedTuple):
+    """An expression too deep or too wide to follow, by the names that it mentions."""
+
+    names: list[str]
+    has_calls: bool
+
+
 class Parameter(NamedTuple):
     name: str
     default: Expression | None
@@ -281,7 +288,7 @@ class Declare(NamedTuple):
 Expression: TypeAlias = (
     "Name | Constant | FormattedString | Attribute | Subscript | Slice | Starred | Call | Display"
     " | DictDisplay | Comprehension | Collect | Binary | Unary | Logical | Comparison"
-    " | Conditional | Walrus | Yield | Opaque | Lambda"
+    " | Conditional | Walrus | Yield | Opaque | Oversized | Lambda"
 )
 Statement: TypeAlias = (
     "FunctionDefinition | ClassDefinition | Evaluate | Assign | Update | Delete | Return | Raise"

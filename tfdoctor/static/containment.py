@@ -57,18 +57,18 @@ def _allowed_seconds() -> float:
 def _time_limit(seconds: float) -> Iterator[None]:
     """A last resort, for the costs that no budget counts."""
     try:
-        previous = signal.signal(signal.SIGVTALRM, _interrupt)
+        previous = signal.signal(signal.SIGPROF, _interrupt)
     except (AttributeError, ValueError):  # Windows, or not the main thread
         previous = None
     if previous is None:
         yield
         return
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 1)  # it repeats: a finalizer may swallow one
+    signal.setitimer(signal.ITIMER_PROF, seconds, 1)  # it repeats: a finalizer may swallow one
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
 
 
 def _interrupt(number: int, frame: object) -> None:

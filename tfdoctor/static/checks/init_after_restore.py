@@ -74,8 +74,9 @@ class InitAfterRestore(Check):
         for restore, loads, scene in [*self._certain, *self._overwritten.values()]:
             from tfdoctor.static.repairs.ordering import initialize_before_restore
 
+            repair = initialize_before_restore(scene, loads) if scene.affords_repair() else None
             yield init_after_restore(
                 scene.use.location,
                 beside(restore.site, scene.use).location,
                 evidence=reached_from(self.m, scene.use),
-            )._replace(repair=initialize_before_restore(scene, loads))
+            )._replace(repair=repair)

@@ -57,7 +57,9 @@ class Shutdown(Check):
         for finding, scene, coordinator, started in self._hangs:
             from tfdoctor.static.repairs.stopping import stop_before_join
 
-            yield finding._replace(repair=stop_before_join(scene, coordinator, started))
+            if scene.affords_repair():
+                finding = finding._replace(repair=stop_before_join(scene, coordinator, started))
+            yield finding
 
     def _waits_forever(self, coordinator: Coordinator, started: Started) -> bool:
         m, logic = self.m, self.m.logic

@@ -98,7 +98,9 @@ class Unstarted(Check):
         if not condition and not late and self._starts:
             condition = "on the way to this line" if session in self._starts else "in this session"
         idle = self._idle.get(session)
-        if late:
+        if not scene.affords_repair():
+            repair = None
+        elif late:
             repair = starting.start_earlier(scene, late)
         elif idle:
             repair = starting.start_idle_threads(scene, idle)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 MAX_WORK = 200_000
 MAX_WORK_ON_A_FILE = 1_000_000  # past this, no more of its entry points are begun
+MAX_READ_FOR_REPAIRS = 2 << 20  # bytes, in the check of one file
 _PATIENCE = 3_000
-_BYTES_TO_A_STEP = 4
 
 
 class OutOfBudgetError(Exception):
@@ -38,7 +38,7 @@ class Budget:
         self._m = m
         self.limit = MAX_WORK
         self.progress_at = 0
-        self.spent_on_repairs = 0
+        self.read_for_repairs = 0
         self.has_left_out = False  # an expression, for its size
         self._review_at = _PATIENCE
         self._fruitless: Counter[Code] = Counter()
@@ -70,9 +70,9 @@ class Budget:
 
     def affords_repair(self, source_size: int) -> bool:
         """Working out a repair takes a few passes over its file."""
-        if self.spent_on_repairs > MAX_WORK:
+        if self.read_for_repairs > MAX_READ_FOR_REPAIRS:
             return False
-        self.spent_on_repairs += source_size // _BYTES_TO_A_STEP
+        self.read_for_repairs += source_size
         return True
 
     def charge(self, code: Code, work: int) -> None:

@@ -87,10 +87,11 @@ class Class(Value):
                     written = self.m.evaluate(self.scope, expression)
                 for base in written.items if isinstance(written, Seq) else [written]:
                     line = base.lineage if isinstance(base, Class) else [base]
-                    for ancestor in map(self.m.library.as_base, line):
-                        # Keeping the last of each puts a shared base after all that derive from it.
-                        found = [other for other in found if other is not ancestor] + [ancestor]
-            self._lineage += [base for base in found if base is not self]
+                    found += map(self.m.library.as_base, line)
+            self.m.steps += len(found) // 8
+            # Keeping the last of each puts a shared base after all that derive from it.
+            last_first = {id(base): base for base in reversed(found) if base is not self}
+            self._lineage += reversed(last_first.values())
         return self._lineage
 
     @cached_property

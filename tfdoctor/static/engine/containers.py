@@ -244,6 +244,7 @@ class Dict(Value):
 
     def _widen(self, m: Machine, value: Value) -> None:
         if isinstance(value, (Const, Unknown, Choice)):
+            m.spend(len(self.entries) // 8)
             for key, old in self.entries.items():
                 if type(key) is Const:
                     self.entries[key] = blurred(old)

@@ -222,6 +222,12 @@ def _opaque(m: Machine, frame: Frame, node: s.Opaque) -> Value:
     return Unknown()
 
 
+def _oversized(m: Machine, frame: Frame, node: s.Oversized) -> Value:
+    m.budget.has_left_out = True
+    named = [evaluate(m, frame, s.Name(name)) for name in node.names]
+    return m.passing(*named).unseen(foreign(), uses_ambient=node.has_calls)
+
+
 _EVALUATORS: dict[type, Callable[[Machine, Frame, Any], Value]] = {
     s.Constant: lambda m, f, n: Const(n.value),
     s.Subscript: lambda m, f, n: evaluate(m, f, n.owner).item(m, evaluate(m, f, n.key)),
@@ -246,4 +252,5 @@ _EVALUATORS: dict[type, Callable[[Machine, Frame, Any], Value]] = {
     s.Walrus: _walrus,
     s.Yield: _yield,
     s.Opaque: _opaque,
+    s.Oversized: _oversized,
 }

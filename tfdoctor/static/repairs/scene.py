@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from tree_sitter import Node
+
 from tfdoctor.findings.repairs import Edit, Import, Move
 from tfdoctor.source.lowering import text
 from tfdoctor.static.checks import Check
@@ -20,10 +22,17 @@ from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.queues import Queue
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 
+_START_OF_A_CALL = 400  # bytes
 _KEEPS_THE_GRAPH = re.compile(r"([\w.]+\.(name_scope|variable_scope|arg_scope|device)|open)\(")
 _ONLY_IN_1 = (
     r"\.(Session|InteractiveSession|placeholder|get_variable|global_variables\w*|contrib)\b"
 )
+
+
+def _start_of(call: Node, frame: Frame) -> str:
+    """Its whole text would be read again for each link of a chain."""
+    end = min(call.end_byte, call.start_byte + _START_OF_A_CALL)
+    return frame.source.code[call.start_byte : end].decode(errors="ignore")
 
 
 class Scene:
@@ -41,9 +50,13 @@ class Scene:
         sites = [use, session.site, *(provided.site for provided in session.provisions)]
         frames = {step.frame for site in sites for step in trail(site)}
         self._names = {frame: list(names_in(frame)) for frame in frames}
+        m.steps += sum(map(len, self._names.values())) // 16
         self._has_graph = m.current("graph") is session.graph
         self._graph_is_ambient = m.defaults.get("graph") is session.graph
         self._session_is_ambient = m.defaults.get("session") is session
+
+    def affords_repair(self) -> bool:
+        return self.m.budget.affords_repair(len(self.use.frame.source.code))
 
     @property
     def builds(self) -> list[Site]:
@@ -89,7 +102,7 @@ class Scene:
             Site(frame, node)
             for frame in frames
             for node in own_nodes(frame)
-            if node.type == "call" and pattern.match(text(node))
+            if node.type == "call" and pattern.match(_start_of(node, frame))
         ]
         first, last = order_of(self.session.site), order_of(self.use)
         return [site for site in sites if first < order_of(site) < last]

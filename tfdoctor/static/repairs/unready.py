@@ -38,6 +38,8 @@ def decide(groups: Sequence[Sequence[Claim]]) -> dict[Claim, Addition | None]:
 def _decide(claims: Sequence[Claim], alone: bool) -> Addition | None:
     first = claims[0]
     scene, kind, late = first.scene, first.kind, first.late
+    if not scene.affords_repair():
+        return None
     claims = [c for c in claims if scene.m.logic.overlap(c.lack.guard, first.lack.guard)]
     lacking = [claim.resource for claim in claims]
     if first.is_race:
