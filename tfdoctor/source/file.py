@@ -13,6 +13,7 @@ from tree_sitter import Node
 
 from tfdoctor.findings import Location, Problem
 from tfdoctor.source import lowering, syntax
+from tfdoctor.source.outline import Outline
 from tfdoctor.source.parsing import first_error, parse
 from tfdoctor.source.reading import (
     MAX_SOURCE_MB,
@@ -21,6 +22,7 @@ from tfdoctor.source.reading import (
     read_bytes,
     shown,
 )
+from tfdoctor.source.usual import UsualText
 
 _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
 
@@ -43,6 +45,14 @@ class SourceFile:
 
             return Notebook.read(path, raw)
         return cls(path, _decode(path, read_bytes(path, MAX_SOURCE_MB) if raw is None else raw))
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.code)
+
+    @cached_property
+    def usual(self) -> UsualText:
+        return UsualText(self.code, self.outline.imports)
 
     @cached_property
     def root(self) -> Node:

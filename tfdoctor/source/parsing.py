@@ -23,12 +23,47 @@ _PARSER = Parser(_grammar())
 RESET_INDENT = "\f"
 _MIXED_INDENT = re.compile(rb"^\t* +\t[ \t]*", re.MULTILINE)
 _TAB_STOP = 8
+_LONG = 32 << 10  # bytes
+_PIECE = 4 << 10
+_MANY = 500
+_COMMENT_LINES = rb"(?:\n[ \t]*(?:#.*|(?=\n)))+"
 
 
 def parse(code: bytes) -> Node:
     if b" \t" in code:
         code = _MIXED_INDENT.sub(_tabs_first, code)
-    return _PARSER.parse(code).root_node
+    root = _PARSER.parse(code).root_node if len(code) < _LONG else _parse_long(code)
+    return _parse_around_gaps(code) or root if root.has_error else root
+
+
+def _parse_around_gaps(code: bytes) -> Node | None:
+    from tfdoctor.source.continuations import readable_ranges
+
+    ranges = readable_ranges(code)
+    if len(ranges) == 1:
+        return None
+    parser = Parser(_PARSER.language, included_ranges=ranges)
+    if parser.parse(lambda offset, _: code[offset : offset + _PIECE]).root_node.has_error:
+        return None
+    return parser.parse(code).root_node
+
+
+def _parse_long(code: bytes) -> Node:
+    """Hands the text over in pieces, between which a signal can stop a slow parse."""
+    shown = re.sub(_COMMENT_LINES, _blanked_if_many, code) if code.count(b"#") > _MANY else code
+    parser = Parser(_PARSER.language)  # one that was stopped would resume with the next file
+    tree = parser.parse(lambda offset, _: shown[offset : offset + _PIECE])
+    if tree.root_node.has_error:
+        return tree.root_node
+    # With no edit, the tree is reused. Its nodes then take their text from the real code.
+    return parser.parse(code, tree).root_node
+
+
+def _blanked_if_many(lines: re.Match[bytes]) -> bytes:
+    """At each comment, the grammar scans past all those that follow it."""
+    if lines[0].count(b"\n") < _MANY:
+        return lines[0]
+    return re.sub(rb"""(?m)^(?!.*(?:\"\"\"|''')).+""", lambda line: b" " * len(line[0]), lines[0])
 
 
 def _tabs_first(indent: re.Match[bytes]) -> bytes:

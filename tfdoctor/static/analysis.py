@@ -17,10 +17,11 @@ from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
 from tfdoctor.static.engine.budget import MAX_WORK_ON_A_FILE, OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options, Overlay
-from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, combined, occur
+from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, combined, holds
 from tfdoctor.static.reports import FileReport, Trail
 from tfdoctor.static.skimming import (
     FOR_A_FUNCTION,
+    FOR_A_SMALL_SCRIPT,
     FOR_A_TEST,
     MAKES_INPUT,
     Allowance,
@@ -50,7 +51,7 @@ class Analyzer:
     def __init__(self, options: Options, overlay: Overlay = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         self._options = options
-        self._work = 0  # on the file that is being checked
+        self._work = self._read_for_repairs = 0  # on the file that is being checked
         self._world = World()
         load_folder("checks")
         self._checks = Check.__subclasses__()
@@ -93,7 +94,7 @@ class Analyzer:
 
     def _check_entries(self, subject: Subject, report: FileReport) -> None:
         source = subject.source
-        self._work = 0
+        self._work = self._read_for_repairs = 0
         reached: set[Code] = set()
         near = combined(list(self._near_heats(subject)))
 
@@ -108,9 +109,10 @@ class Analyzer:
             reached.update(result.reached)
             report.out_of_budget += result.ran_out
             if self._options.wants_trails:
-                work = self._work  # asking for trails must not change what is found
+                # Asking for trails must not change what is found.
+                spent = self._work, self._read_for_repairs
                 traced = result if result.is_thorough else self._interpret(subject, run, near, None)
-                self._work = work
+                self._work, self._read_for_repairs = spent
                 report.trails += traced.trails if traced else ()
             return result.findings
 
@@ -121,6 +123,8 @@ class Analyzer:
         ):
             allowance = allowance_for_script(source, self._imports)
             report.from_script += follow(entries.run_script, allowance)
+        elif script and subject.is_small_script:
+            report.from_script += follow(entries.run_script, FOR_A_SMALL_SCRIPT)
         elif near and entries.may_reach(script, near):
             report.from_script += follow(entries.run_script, FOR_A_FUNCTION)
         for entry in entries.function_entries(source, near) if near else ():
@@ -135,8 +139,7 @@ class Analyzer:
         for triggers, counterparts in {
             (check.triggers, check.counterparts)
             for check in self._checks
-            if check.concerns(subject)
-            and (not check.premises or occur(source.code, check.premises))
+            if check.concerns(subject) and (not check.premises or holds(source, check.premises))
         }:
             heat = self._relevance(triggers).near_heat(source)
             yield self._relevance(counterparts).shared_with(heat, source) if counterparts else heat
@@ -148,6 +151,7 @@ class Analyzer:
         garbage.collect()
         source = subject.source
         m = Machine(self._project, self._world, source.path)
+        m.applies_all_decorators = subject.is_small
         checks = [check(m, subject) for check in self._checks]
         if allowance:
             Skimmer(m, allowance, self._pipelines)
@@ -163,8 +167,9 @@ class Analyzer:
         finally:
             self._work += m.budget.spent
         m.budget.close()
+        m.budget.read_for_repairs = self._read_for_repairs
         findings = [found for check in checks for found in check.conclude(not gave_up_at)]
-        self._work += m.budget.spent_on_repairs
+        self._read_for_repairs = m.budget.read_for_repairs
         return _Pass(
             findings,
             list(trails_of(m, gave_up_at)) if self._options.wants_trails else [],

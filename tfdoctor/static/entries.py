@@ -27,10 +27,10 @@ _MAX_WORK_ON_A_FUNCTION = 100_000
 _MAX_WORK_ON_A_TEST = 20_000
 _DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
 _INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
-_TOP_LEVEL_CALL = re.compile(rb"\n(?:if|for|while|with|try|(?!def |class |from )[\w\[(][^\n]*\()")
+_TOP_LEVEL_CALL = re.compile(rb"\n(?:if|for|while|with|try|(?!def |class |from )[\w\[(].*[(\\])")
 _RUNS_TESTS = re.compile(rb"^(?:[^\n]*__main__[^\n]*\n)\s*[\w.]*test\.main\(\)$")
 _ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
-_FIELD_WRITE = re.compile(rb"self\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)")
+_FIELD_WRITE = rb"\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)"
 
 
 class FunctionEntry(NamedTuple):
@@ -100,7 +100,7 @@ def _inside(code: syntax.Code) -> Node:
 
 def _decorators(code: syntax.Code) -> tuple[int, int]:
     start, above = code.at.start_byte, code.at.prev_sibling
-    while above and above.type == "decorator":
+    while above and above.type in ("decorator", "comment"):
         start, above = above.start_byte, above.prev_sibling
     return start, code.at.start_byte
 
@@ -108,6 +108,9 @@ def _decorators(code: syntax.Code) -> tuple[int, int]:
 def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
     m.budget.limit = _MAX_WORK_ON_A_TEST if entry.is_test else _MAX_WORK_ON_A_FUNCTION
     frame = m.state(Imports).module(source.path).run(m, source, "imported")
+    for rebound in _rebound_globals(source):
+        if rebound in frame.names:
+            frame.catch_up(m, rebound)  # defaults and class bodies saw its first value
     frame.blur(_rebound_globals(source))
     m.path = m.alive = TRUE
     m.site = site = Site(frame, entry.definition.at)
@@ -182,5 +185,14 @@ def _changed_fields(of_class: syntax.Code) -> set[str]:
         field.decode()
         for method in of_class.body.statements
         if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
-        for field in _FIELD_WRITE.findall(_inside(method.code).text or b"")
+        for field in re.findall(
+            _receiver(method.code) + _FIELD_WRITE, _inside(method.code).text or b""
+        )
     }
+
+
+def _receiver(method: syntax.Code) -> bytes:
+    """What it calls `self`."""
+    parameters = method.at.child_by_field_name("parameters")
+    first = re.match(rb"\(\s*(\w+)", (parameters and parameters.text) or b"")
+    return first[1] if first else b"self"

@@ -23,7 +23,11 @@ MAX_IMPORT_DEPTH = 5
 
 @cache
 def _compiled(pattern: str) -> tuple[bytes, bytes]:
-    """A pattern, and the literal text that it begins with, which is far quicker to search for."""
+    """A pattern, and the literal text that it begins with, which is far quicker to search for.
+
+    Spaces may stand before any parenthesis that the pattern asks for.
+    """
+    pattern = pattern.replace(r"\(", r" *\(")
     start = re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", pattern)[0].replace("\\", "")
     return start.encode(), pattern.encode()
 
@@ -37,6 +41,15 @@ def matches(code: bytes, patterns: Iterable[str]) -> Iterator[int]:
 
 def occur(code: bytes, patterns: Iterable[str]) -> bool:
     return next(matches(code, patterns), None) is not None
+
+
+def find(source: SourceFile, patterns: Iterable[str]) -> Iterator[int]:
+    """Where a file matches, whatever names it imports libraries under."""
+    return map(source.usual.offset_in_file, matches(source.usual.text, patterns))
+
+
+def holds(source: SourceFile, patterns: Iterable[str]) -> bool:
+    return occur(source.usual.text, patterns)
 
 
 class Heat(NamedTuple):
@@ -66,9 +79,12 @@ def _any_between(offsets: list[int], start: int, end: int) -> bool:
 class ImportGraph:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.outline = cache(lambda source: Outline(source.code))
         self.imported_by = project.ledger.memoize(self._find_imported)
         self.users = cache(self._find_users)
+
+    @staticmethod
+    def outline(source: SourceFile) -> Outline:
+        return source.outline
 
     def _find_users(self, source: SourceFile, name: bytes) -> set[bytes]:
         """The definitions in a file that mention a name."""
@@ -117,7 +133,7 @@ class Relevance:
 
     def __init__(self, imports: ImportGraph, triggers: tuple[str, ...]) -> None:
         self._imports = imports
-        self.offsets = cache(lambda source: list(matches(source.code, triggers)))
+        self.offsets = cache(lambda source: list(find(source, triggers)))
         self._owners = cache(self._find_owners)
         self._hot_names = imports.project.ledger.memoize(self._find_hot_names)
         self._spread = cache(self._spread_within)

@@ -47,6 +47,7 @@ class Allowance(NamedTuple):
 
 
 _FOR_A_SMALL_PROGRAM = Allowance(60_000, doubts_weights=True)
+FOR_A_SMALL_SCRIPT = Allowance(6_000, doubts_weights=True)  # one that makes no session
 FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
 FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,6 +12,8 @@ from tfdoctor.source.file import SourceFile
 from tfdoctor.static.api.spelled import Spelled
 from tfdoctor.static.relevance import ImportGraph
 from tfdoctor.versions.targets import Target
+
+_SMALL_PROGRAM = 48 << 10  # bytes of a file, with all of the user's code that it imports
 
 
 class Subject:
@@ -25,6 +28,21 @@ class Subject:
     @cached_property
     def spelled(self) -> Spelled:
         return Spelled(self.source.code, self.imports.outline(self.source))
+
+    @cached_property
+    def is_small(self) -> bool:
+        return not self.imports.reaches_more_than(self.source, _SMALL_PROGRAM)
+
+    @cached_property
+    def is_small_script(self) -> bool:
+        """Such a program is followed whether or not it has a trigger, however it is split up."""
+        source = self.source
+        in_package = self.imports.project.is_package(os.path.dirname(source.path))
+        return (
+            (not in_package or b"__main__" in source.code)
+            and self.is_small
+            and any(b"tensorflow" in each.code for each in self.program())
+        )
 
     def about(self, source: SourceFile) -> Subject:
         """Another file of the same program."""

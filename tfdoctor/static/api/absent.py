@@ -14,7 +14,7 @@ from tfdoctor.static.api.references import Binding, Reference, References
 from tfdoctor.static.subject import Subject
 from tfdoctor.versions.names import V1, is_eager_code, is_only_in_2, missing_from, split_root
 
-_PATCHES_BLINDLY = re.compile(rb"setattr\(tf\b|tf\.__dict__|sys\.modules\[.tensorflow.*\] *=")
+_PATCHES_BLINDLY = re.compile(rb"setattr\(tf\b|tf\.__dict__|sys\.modules\[.(tensorflow|tf).*\] *=")
 
 
 class Occurrence(NamedTuple):
@@ -42,7 +42,7 @@ class AbsentNames:
 
     @property
     def is_eager_code(self) -> bool:
-        return is_eager_code(self._subject.source.code.decode())
+        return is_eager_code(self._subject.source.usual.text.decode())
 
     def imports(self, binding: Binding) -> Imports:
         """As seen from a name that comes through this binding."""
@@ -62,12 +62,12 @@ class AbsentNames:
     def _find(self) -> list[Occurrence]:
         subject = self._subject
         nearby = [subject.source, *subject.imports.imported_by(subject.source)]
-        if any(_PATCHES_BLINDLY.search(each.code) for each in nearby):
+        if any(_PATCHES_BLINDLY.search(each.usual.text) for each in nearby):
             return []
         assigned = {
             name.decode()
             for each in nearby
-            for name in re.findall(rb"\n[ \t]*(?:tf\w*|tensorflow)\.([\w.]+) *=(?!=)", each.code)
+            for name in re.findall(rb"\n[ \t]*tf\w*\.([\w.]+) *=(?!=)", each.usual.text)
         }
         patched = tuple(f"{split_root('tf.' + name)[1]}." for name in assigned)
         guards, rebound = Guards(subject.source, nearby[1:]), self._rebound_by_stars()

@@ -22,6 +22,7 @@ _ATTRIBUTE_ERRORS = re.compile("AttributeError")
 _ANY_ERROR = re.compile(r"except\s*:|\b(?:Base)?Exception\b")
 _LOOP = re.compile(r"^\s*(?:for|while) ", re.MULTILINE)
 _LONGEST_TEST = 400  # characters
+_CALLERS_FOLLOWED = 6
 _NAMES_FOLLOWED = 2  # from a condition to the definitions of its names, and of theirs
 
 
@@ -38,8 +39,11 @@ class Guards:
     def cover(self, node: Node, *, is_import: bool = False) -> bool:
         if self._cover_directly(node, _IMPORT_ERRORS if is_import else _ATTRIBUTE_ERRORS):
             return True
+        return self._cover_callers(node, _CALLERS_FOLLOWED)
+
+    def _cover_callers(self, node: Node, depth: int) -> bool:
         definitions = (each for each in ancestors(node) if each.type.endswith("_definition"))
-        return any(map(self._is_only_used_guarded, definitions))
+        return depth > 0 and any(self._is_only_used_guarded(each, depth) for each in definitions)
 
     def _cover_directly(self, node: Node, errors: re.Pattern[str]) -> bool:
         for outer in ancestors(node):
@@ -101,12 +105,15 @@ class Guards:
             flag = outer
         return False
 
-    def _find_only_used_guarded(self, definition: Node) -> bool:
+    def _find_only_used_guarded(self, definition: Node, depth: int) -> bool:
         name = definition.child_by_field_name("name")
         uses = (
             [each for each in identifiers(self._source, text(name)) if each != name] if name else []
         )
-        return bool(uses) and all(self._cover_directly(each, _ATTRIBUTE_ERRORS) for each in uses)
+        return bool(uses) and all(
+            self._cover_directly(each, _ATTRIBUTE_ERRORS) or self._cover_callers(each, depth - 1)
+            for each in uses
+        )
 
 
 def _tests_before(inner: Node, outer: Node) -> list[Node]:

@@ -83,9 +83,9 @@ class References:
             meanings = self._spelled.aliases[alias]
             offsets = {
                 offset
-                for chain in chains
-                if any(is_wanted(meaning + chain.decode()) for meaning in meanings)
-                for offset in occurrences(self._source.code, alias.encode() + chain)
+                for written, chain in chains.items()
+                if any(is_wanted(meaning + chain) for meaning in meanings)
+                for offset in occurrences(self._source.code, alias.encode() + written)
             }
             for offset in offsets:
                 node = _identifier(self._source, offset, alias)

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 
 from tfdoctor.source.outline import Imported, Outline
+from tfdoctor.source.usual import WRAPPED_AT_A_DOT
 
+_WRAPPED_CHAIN = rb"((?:\.(?:\\\n[ \t]*)?\w*)+)"
 _ASSIGNED = re.compile(rb"(?:^|\s)(\w+) *$")
 
 
@@ -24,7 +26,8 @@ class Spelled:
     def __init__(self, code: bytes, outline: Outline) -> None:
         self.imported: set[str] = set()
         self.aliases: dict[str, set[str]] = {}
-        self.chains: dict[str, set[bytes]] = {}  # what follows each alias, such as b".train.Saver"
+        # What follows each alias, such as ".train.Saver": as written, and on one line.
+        self.chains: dict[str, dict[bytes, str]] = {}
         if b"tensorflow" not in code:
             return
         for each in outline.imports:
@@ -35,13 +38,19 @@ class Spelled:
                     self.aliases.setdefault(alias, set()).add(meaning)
         for alias in list(self.aliases):
             self._add_shorthands(code, alias)
+        chain = _WRAPPED_CHAIN if WRAPPED_AT_A_DOT in code else rb"(\.[\w.]+)"
         for alias in self.aliases:
-            self.chains[alias] = set(re.findall(re.escape(alias).encode() + rb"(\.[\w.]+)", code))
+            written = set(re.findall(re.escape(alias).encode() + chain, code))
+            self.chains[alias] = {
+                each: each.translate(None, b"\\\n \t").decode() for each in written
+            }
 
     def _add_shorthands(self, code: bytes, alias: str) -> None:
         """As in `v1 = tf.compat.v1`."""
         meanings = list(self.aliases[alias])
-        for match in re.finditer(rb"= ?%b(\.[\w.]+) *(?:#|\n)" % re.escape(alias).encode(), code):
+        for match in re.finditer(
+            rb"=[\s\\]*%b(\.[\w.]+) *(?:#|\n)" % re.escape(alias).encode(), code
+        ):
             start = code.rfind(b"\n", 0, match.start()) + 1
             if name := _ASSIGNED.search(code[start : match.start()]):
                 longer = (each + match[1].decode() for each in meanings)
@@ -51,4 +60,4 @@ class Spelled:
         yield from self.imported
         for alias, chains in self.chains.items():
             for meaning in self.aliases[alias]:
-                yield from (meaning + chain.decode() for chain in chains)
+                yield from (meaning + chain for chain in chains.values())

@@ -12,8 +12,8 @@ from tfdoctor.static.subject import Subject
 from tfdoctor.static.verdicts import calm
 
 MAKES_A_SESSION = (
-    r"Session ?\(",
-    r"Supervisor ?\(",
+    r"Session\(",
+    r"Supervisor\(",
     r"test_session\(",
     r"cached_session\(",
     r"self\.session\(",
@@ -38,6 +38,7 @@ class Check:
     """Listens to the events of one entry point."""
 
     # Code that can't reach a match of these patterns isn't interpreted for this check's sake.
+    # They see the usual spellings, `tf.` and `np.`, whatever a file imports.
     triggers: tuple[str, ...] = MAKES_A_SESSION
 
     # If there are any, the triggers count only in a file that has a match of one of these.

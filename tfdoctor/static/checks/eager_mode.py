@@ -46,6 +46,7 @@ GRAPH_ONLY = {
 GRAPH_ONLY_WHEN_BARE = {"tf.train.Saver", "tf.train.Supervisor", "tf.summary.merge_all"}
 # With any of these in a program, the mode can't be told from what the interpreter sees.
 _STEERS_THE_MODE = (b"executing_eagerly", b"__enter__(", b"enter_context(", b"graph_mode", b"exec(")
+_ENABLES = b"enable_eager_execution"
 _LEAVE_THE_MODE = {"keras", "tf_keras", "tensorflow_hub", "tensorflow_datasets", "tfdoctor"}
 
 
@@ -56,11 +57,11 @@ class _Conflict(NamedTuple):
 
 
 class EagerMode(Check):
-    triggers = (r"placeholder\(", r"_producer\(", r"tf\.gradients\(")
+    triggers = (r"placeholder\(", r"_producer\(", r"tf\.gradients\(", r"v1\.gradients\(")
 
     @classmethod
     def concerns(cls, subject: Subject) -> bool:
-        return subject.target.starts_eager or b"enable_eager_execution" in subject.source.code
+        return subject.target.starts_eager or _ENABLES in subject.source.code
 
     def listen(self) -> None:
         self._conflict: _Conflict | None = None
@@ -68,9 +69,13 @@ class EagerMode(Check):
         self._disabled_at: Site | None = None
         self._has_own_graph = False
         self._was_eager: dict[Syntax, bool] = {}  # each time that this call was made
-        if self.concerns(self.subject):
+        if self.concerns(self.subject) or self._may_be_enabled_elsewhere():
             self.m.listen(Called, self._called)
             self.m.listen(Ran, self._ran)
+
+    def _may_be_enabled_elsewhere(self) -> bool:
+        subject = self.subject
+        return subject.is_small_script and any(_ENABLES in each.code for each in subject.program())
 
     def _is_eager(self) -> bool:
         m = self.m

@@ -6,7 +6,7 @@ import re
 
 from tfdoctor.findings import Location
 from tfdoctor.findings.advice import sessions as advice
-from tfdoctor.source.lowering import text
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Dict, Seq
@@ -18,7 +18,7 @@ from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran, initial_values
-from tfdoctor.static.verdicts import by_default
+from tfdoctor.static.verdicts import by_default, usual
 
 _MERGE_ALL = "tf.summary.merge_all"
 
@@ -61,10 +61,12 @@ class Feeds(Check):
             return  # that feed is refused first
         if self.retries() and self._feeds_may_grow(ran):
             return
-        here = by_default(m, m.here)
+        # A run that only some option leads to, as in another mode, must lack it under any options.
+        judged = by_default if by_default(m, m.here) != FALSE else usual
+        here = judged(m, m.here)
         firm = Needs(m, [ran.fetches, *self._first_values(ran)], ran.fed, firmly=True).notable
         for node, guard in firm.items():
-            is_certain = here != FALSE and m.logic.implies(here, by_default(m, guard))
+            is_certain = here != FALSE and m.logic.implies(here, judged(m, guard))
             if (
                 isinstance(node, Placeholder)
                 and node.site
@@ -86,9 +88,9 @@ class Feeds(Check):
     def _feeds_may_grow(self, ran: Ran) -> bool:
         """Whether the loop stores into them, so that a pass that skips the run may add the rest."""
         name = name_of(ran.site.frame, ran.feeds)
-        stores = rf"\b{re.escape(name or '')}(\[.*\] *=[^=]|\.update\()"
+        stores = rf"\b{re.escape(name or '')}(\[.*?\]=[^=]|\.update\()"
         return bool(name) and any(
-            re.search(stores, text(loop.site.node)) for loop in self.retries()
+            re.search(stores, compact_text(loop.site.node)) for loop in self.retries()
         )
 
     def _twin_at(self, ran: Ran, placeholder: Site) -> Location | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import sessions as advice
 from tfdoctor.source.lowering import text
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.containers import Dict, Seq
@@ -131,10 +132,14 @@ def _word_result(ran: Ran, position: str, result: Fetched) -> Finding:
 
 def _overwritten_names(run: Site) -> list[str]:
     """The names that a run both mentions and assigns to."""
+    fetched = compact_text(run.node).partition("feed_dict")[0]
+    # A helper that returns what it fetched stands for the run.
+    while run.node.parent and run.node.parent.type == "return_statement" and run.frame.caller:
+        run = run.frame.caller
+        fetched += " " + compact_text(run.node)
     parent = run.node.parent
     targets = parent.child_by_field_name("left") if parent and parent.type == "assignment" else None
     if targets is None:
         return []
-    fetched = text(run.node).partition("feed_dict")[0]
     mentioned = set(re.findall(r"[\w.]+", re.sub(r"\.(eval|run)\(", " ", fetched)))
-    return [name for name in re.findall(r"[\w.]+", text(targets)) if name in mentioned]
+    return [name for name in re.findall(r"[\w.]+", compact_text(targets)) if name in mentioned]

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.building import ops_in_loop
 from tfdoctor.source.lowering import text
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site, Tested
 from tfdoctor.static.engine.frames import Loop
@@ -22,7 +23,7 @@ from tfdoctor.static.tensorflow.sessions import Ran, fetched_values
 _FEWEST_PASSES = 10
 # The heads of loops over steps or over a data set, whose length is rarely in the source.
 _LONG_BY_NAME = re.compile(
-    r"for (\w+, )?(step|batch|iteration|episode|frame) in |glob\(|listdir\("
+    r"for[ (](\w+,)?(step|batch|iteration|episode|frame) in\b|glob\(|listdir\("
     r"|range\(.*(steps|iter(ation)?s?|batch(es)?|episodes)\)"
 )
 _INDEXED_TARGET = re.compile(r"\]\.assign\(|\bassign\([\w.]+\[")
@@ -30,7 +31,8 @@ _TAKES_NO_DATA = re.compile(r"(get_next|Saver|minimize|merge_all|_initializer|de
 
 
 def _head(loop: Loop) -> str:
-    return text(loop.site.node).partition("\n")[0]
+    node = loop.site.node
+    return compact_text(node, up_to=node.child_by_field_name("body"))
 
 
 def _is_over_stages(loop: Loop, loops: list[Loop]) -> bool:
@@ -42,7 +44,7 @@ def _is_picked(setter: Setter, loop: Loop) -> bool:
     """Whether it assigns to a variable that each pass looks up anew."""
     target = setter.targets
     is_one_variable = isinstance(target, Resource) and target.made < loop.began
-    return not is_one_variable or bool(_INDEXED_TARGET.search(text(setter.site.node)))
+    return not is_one_variable or bool(_INDEXED_TARGET.search(compact_text(setter.site.node)))
 
 
 class OpsInLoop(Check):
@@ -164,6 +166,6 @@ class OpsInLoop(Check):
                     site.location,
                     loop.site.location,
                     assigns=assigns or (isinstance(node, Setter) and not node.initializes),
-                    varies=not _TAKES_NO_DATA.search(text(site.node)),
+                    varies=not _TAKES_NO_DATA.search(compact_text(site.node)),
                     evidence=[] if statement is site else reached_from(self.m, site),
                 )

@@ -17,12 +17,10 @@ from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.loops import Counted, Endless
 from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, constant
 from tfdoctor.static.places import tensorflow_2_name
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.functions import Invoked, TracedFunction
 from tfdoctor.static.tensorflow.nodes import Built, Node
 from tfdoctor.static.tensorflow.tensors import is_array
 from tfdoctor.static.tensorflow.tracing import CREATES_VARIABLES, unbound
-from tfdoctor.static.traced_text import is_near_a_function, is_small
 
 _FEWEST_PASSES = 10
 _MAKES_A_MODEL = rf"{CREATES_VARIABLES}|.*(load|load_model|Sequential|Model|KerasLayer)"
@@ -33,14 +31,7 @@ _KEEPS_THE_SHAPE = ("tf.constant", "tf.cast")
 
 
 class Retracing(Check):
-    # The loop may be many calls away from the function, so a small script is followed whole.
-    triggers = ("__main__",)
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return (
-            b"__main__" in subject.source.code and is_near_a_function(subject) and is_small(subject)
-        )
+    triggers = ()  # the loop may be many calls from the function: it is found in small scripts
 
     def listen(self) -> None:
         self._model_made_at = 0

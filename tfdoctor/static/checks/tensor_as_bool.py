@@ -43,7 +43,7 @@ def _builtin_at(site: Site) -> str | None:
 
 class TensorAsBool(Check):
     # For a model with no session in sight. Without a placeholder, its tensors may be eager.
-    triggers = (r"if tf\.(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
+    triggers = (r"if tf\.(\w+\.)*(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
     premises = (r"\.placeholder\(",)
 
     def listen(self) -> None:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import initialization as advice
 from tfdoctor.findings.advice.initialization import Kind, Omission, SetUp, Unset
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
-from tfdoctor.static.engine.logic import FALSE, Guard
+from tfdoctor.static.engine.logic import FALSE, Doubt, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.history import History
 from tfdoctor.static.places import assigned_name, beside, reached_from, set_up_spot
@@ -67,8 +68,21 @@ class Unready(Check):
         self.m.listen(Provided, self._provided)
 
     def _ran(self, ran: Ran) -> None:
+        if self.m.attempts and self._take_as_question(ran):
+            return
         for resource, guard in ran.needs.resources.items():
             self._judge(ran.session, resource, guard, ran.site, ran.needs.trains)
+
+    def _take_as_question(self, ran: Ran) -> bool:
+        """A run may only ask whether variables have values. A healthy program hears no, too."""
+        needs, attempt = ran.needs, self.m.attempts[-1]
+        index = attempt.handler_for(_ERROR, "OpError")
+        if index is None or needs.trains or needs.setters or ran.sources or not needs.resources:
+            return False
+        if index not in attempt.answers and _ERROR not in attempt.catches[index]:
+            return False
+        attempt.doubts[index] = Doubt.DATA
+        return True
 
     def _started(self, started: Started) -> None:
         for runner in started.runners:
@@ -200,7 +214,7 @@ def _word(m: Machine, claim: Claim, addition: Addition | None) -> Finding:
 
 def _saved(m: Machine, session: Session, resource: Resource) -> bool:
     return any(
-        resource in ran.needs.resources and b".save(" in (ran.site.node.text or b"")
+        resource in ran.needs.resources and ".save(" in compact_text(ran.site.node)
         for ran, _ in m.state(History).runs_in(session)
     )
 

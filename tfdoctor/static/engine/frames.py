@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.calls import Site
     from tfdoctor.static.engine.machine import Machine
 
+_MOST_STARS_TRIED = 50
+
 
 class Postponed(Protocol):
     code: Code
@@ -84,6 +86,7 @@ class Frame:
     def find_starred(self, m: Machine, name: str) -> Value | None:
         modules, self.star_imports = self.star_imports, []  # modules may star-import each other
         found = None
+        m.steps += len(modules) // 8
         for module in reversed(modules):
             exported = getattr(module, "exported", None)
             if exported and (found := exported(m, name)):
@@ -92,7 +95,9 @@ class Frame:
         return found
 
     def _guess(self, m: Machine, name: str) -> Value:
-        guesses = [module.attribute(m, name) for module in self.globals.unseen_stars(set())]
+        modules = self.globals.unseen_stars(set())
+        m.spend(len(modules) // 8)
+        guesses = [module.attribute(m, name) for module in modules[:_MOST_STARS_TRIED]]
         for guess in guesses:
             if len(guesses) == 1 or not isinstance(guess, Unknown) or m.library.knows(guess):
                 return guess
@@ -171,6 +176,7 @@ class Attempt:
         self.entered = m.path
         self.certain: int | None = None  # the handler that a `raise` on every path leads to
         self.doubts = [Doubt.ACCIDENT] * len(catches)
+        self.answers: list[int] = []  # the handlers that end by giving `True` or `False`
 
     def handler_for(self, *lineage: str) -> int | None:
         """Which handler catches an exception of this class and these bases."""

@@ -82,6 +82,7 @@ class Machine:
         self.in_thread = False
         self.passes_over: Callable[[Function, Call], bool] = lambda function, call: False
         self.has_skimmed = False
+        self.applies_all_decorators = False  # else those that a library imports can wait
         self.unseen_calls = 0  # of code that may reach what is ambient
         self.steps = 0
         self.reached: set[Code] = set()

@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 # A module runs when it is first used, unless its top level seems to do something.
 _ACTS_ON_IMPORT = re.compile(
     rb"\n(?![\s#@'\"]|def |class |from |import )[^\n#]*"
-    rb"(?:\btf\.[\w.]+\(|Session|\.run\(|DEFINE_|sys\.path|add_path)"
+    rb"(?:\btf\.[\w.]+ *\(|Session|\.run *\(|DEFINE_|sys\.path|add_path)"
 )
-_BARE_CALL = re.compile(rb"\n(?!print|if|while)\w+\(")
+_BARE_CALL = re.compile(rb"\n(?!print|if|while)\w+ *\(")
 
 
 class Imports:
@@ -114,9 +114,10 @@ class Module(Value):
 
 def _acts_on_import(source: SourceFile) -> bool:
     if source.acts_on_import is None:
-        code = b"\n" + source.code
+        code = b"\n" + source.usual.text
         source.acts_on_import = bool(
-            _ACTS_ON_IMPORT.search(code) or (b".run(" in code and _BARE_CALL.search(code))
+            _ACTS_ON_IMPORT.search(code)
+            or ((b".run" in code or b"sys.path" in code) and _BARE_CALL.search(code))
         )
     return source.acts_on_import
 

@@ -151,7 +151,7 @@ def _define(m: Machine, frame: Frame, node: Definition) -> None:
 
     if not node.decorators:
         frame.write(m, node.name, defined)
-    elif _is_urgent(frame, node):
+    elif _is_urgent(m, frame, node):
         frame.write(m, node.name, _decorated(m, frame, node, defined))
     else:
         frame.write(
@@ -180,10 +180,12 @@ def _decorated_later(
         return _decorated(m, frame, node, value)
 
 
-def _is_urgent(frame: Frame, node: Definition) -> bool:
+def _is_urgent(m: Machine, frame: Frame, node: Definition) -> bool:
     if frame.is_class:
         return node.name in frame.names  # as in `@size.setter`
-    return any(_may_register(frame, decorator) for decorator in node.decorators)
+    return m.applies_all_decorators or any(
+        _may_register(frame, decorator) for decorator in node.decorators
+    )
 
 
 def _may_register(frame: Frame, decorator: s.Expression) -> bool:

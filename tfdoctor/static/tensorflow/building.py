@@ -6,12 +6,15 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NO, NONE, YES, Const, Value, text_of
 from tfdoctor.static.tensorflow.nodes import Node
 
+# Up to a line that doesn't go on with the arguments.
+_EVALUATING_TWIN = rb"norm\w* *\((?:[^\n#]|(?<=[,(\[{\\])\n|#.*\n){0,400}?training *=[\s\\]*False"
 # Each returns one tensor, which needs all the tensors that it was given.
 _TENSOR_FUNCTIONS = re.compile(
     r"tf\.(math\.|linalg\.|random\.|strings\.|dtypes\.)?"
@@ -95,9 +98,8 @@ def when_updates(m: Machine, call: Call, is_slim: bool, scoped: dict[str, Value]
     training = training_mode(keywords, is_slim)
     # A layer that is written to be in training mode reads its averages only through a twin.
     is_fixed = "is_training" not in keywords and is_slim
-    if (is_fixed or re.search(rb"training *= *True", call.site.node.text or b"")) and not re.search(
-        rb"norm\w*\([^\n]*training *= *False", call.site.frame.source.code
-    ):
+    is_fixed = is_fixed or "training=True" in compact_text(call.site.node)
+    if is_fixed and not re.search(_EVALUATING_TWIN, call.site.frame.source.code):
         return FALSE
     guard = FALSE
     for where, option in m.options(training):

@@ -266,6 +266,31 @@ class Session(Value):
         return Native(lambda call: call.unseen(self), self)
 
 
+class InteractiveSession(Session):
+    """Until it closes it is the default session, and a graph that it was given the default one."""
+
+    def __init__(self, call: Call, graph: Graph) -> None:
+        super().__init__(call, graph)
+        self._displaced_graph = call.m.defaults.get("graph")
+        self.install(call.m)
+        if call.m.narrow(call.get(1, "graph")) == NONE:
+            self._give_graph_back(call.m)
+
+    def close(self, m: Machine, site: Site) -> None:
+        was_alone = m.defaults.get("session") is self and not self._displaced
+        super().close(m, site)
+        if not m.in_thread:
+            self._give_graph_back(m)
+            if was_alone and m.logic.implies(self.exists, self.closed):
+                del m.defaults["session"]
+
+    def _give_graph_back(self, m: Machine) -> None:
+        if m.defaults.get("graph") is self.graph:
+            del m.defaults["graph"]
+            if self._displaced_graph:
+                m.defaults["graph"] = self._displaced_graph
+
+
 def _expect_end_of_input(m: Machine, doubt: Doubt) -> None:
     """The handler that would catch the end of this input is part of a healthy run."""
     for attempt in reversed(m.attempts):
@@ -332,12 +357,14 @@ def _may_initialize(call: Call, fetch: Value, has_feeds: bool) -> bool:
 
 def _results(m: Machine, fetches: Value, result: Callable[[], Value]) -> Value:
     if isinstance(fetches, Seq):
+        m.spend(len(fetches.items))  # lists that share their parts can be vast
         results = Seq(
             m, [_results(m, f, result) for f in fetches.items], fetches.exact, fetches.kind
         )
         results.fields = fetches.fields
         return results
     if isinstance(fetches, Dict):
+        m.spend(len(fetches.entries))
         table = Dict(m)
         table.entries = {key: _results(m, f, result) for key, f in fetches.entries.items()}
         return table
@@ -354,8 +381,8 @@ def graph_argument(call: Call, position: int | None) -> Graph:
 
 
 @model("tf.Session")
-def _session(call: Call) -> Session:
-    session = Session(call, graph_argument(call, 1))
+def _session(call: Call, kind: type[Session] = Session) -> Session:
+    session = kind(call, graph_argument(call, 1))
     if call.get(0, "target") not in (NONE, Const("")):  # others share its variables and queues
         session.lose(call.m, call.site)
     return session
@@ -363,9 +390,7 @@ def _session(call: Call) -> Session:
 
 @model("tf.InteractiveSession")
 def _interactive_session(call: Call) -> Value:
-    session = _session(call)
-    session.install(call.m)
-    return session
+    return _session(call, InteractiveSession)
 
 
 @family(r"tf\.debug\.\w+WrapperSession")

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tfdoctor.findings.advice.functions import Traced
+from tfdoctor.source.usual import compact_text
 from tfdoctor.static.engine.calls import Call, Called, Site, Tested
 from tfdoctor.static.engine.containers import Appended, Dict, Seq
 from tfdoctor.static.engine.functions import Partial
@@ -249,8 +250,8 @@ class Tracer:
             caller = frame.caller
             is_body = caller and "branch" in frame.context and "branch" not in caller.frame.context
             if caller and is_body and kept.born < frame.began < home.time:
-                callee = (caller.node.text or b"").partition(b"(")[0]
-                if callee.endswith((b"while_loop", b"map_fn", b"scan")):
+                callee = compact_text(caller.node).partition("(")[0]
+                if callee.endswith(("while_loop", "map_fn", "scan")):
                     return home._replace(kind=Traced.LOOP, is_open=lambda: frame in m.stack)  # noqa: B023
         for side in trace.sides(m):
             if not m.logic.implies(kept.exists, side) and home.time > trace.tested_at[abs(side)]:
