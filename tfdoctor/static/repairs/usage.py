@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -113,7 +114,14 @@ def target_of(value: Node) -> Node | None:
 
 def mentions_of(source: SourceFile, name: Node) -> list[Node]:
     """A local name in its function. A global name, or one like `self.file`, anywhere."""
-    first, *rest = text(name).split(".")
+    by_home = _mentions_by_home(source, text(name))
+    return list(by_home.get(next((each for each in ancestors(name) if each in by_home), None), ()))
+
+
+@lru_cache(maxsize=8)  # each of hundreds of functions may have its own `f`
+def _mentions_by_home(source: SourceFile, name: str) -> dict[Node | None, list[Node]]:
+    """By the scope that binds them. Under None are those that belong to no one scope."""
+    first, *rest = name.split(".")
     found = []
     for node in identifiers(source, first):
         if node.parent and node.parent.type == "keyword_argument" and not node.prev_sibling:
@@ -121,17 +129,15 @@ def mentions_of(source: SourceFile, name: Node) -> list[Node]:
         for part in rest:
             if node.parent and member_of(node) == part:
                 node = node.parent
-        if text(node) == text(name):
+        if text(node) == name:
             found.append(node)
-    if rest:
-        return found
-    scopes = {scope_of(each) for each in found if is_target(each)}
-
-    def home(node: Node) -> Node | None:
-        return next((each for each in ancestors(node) if each in scopes), None)
-
-    is_declared = any(each.parent and each.parent.type.endswith("al_statement") for each in found)
-    return found if is_declared else [each for each in found if home(each) == home(name)]
+    if rest or any(each.parent and each.parent.type.endswith("al_statement") for each in found):
+        return {None: found}
+    by_home: dict[Node | None, list[Node]] = {scope_of(n): [] for n in found if is_target(n)}
+    for node in found:
+        home = next((each for each in ancestors(node) if each in by_home), None)
+        by_home.setdefault(home, []).append(node)
+    return by_home
 
 
 def is_target(name: Node) -> bool:
