@@ -25,6 +25,7 @@ def splices_of(repair: Repair, document: Callable[[str], Document]) -> dict[Spli
         return Statement.at(page_of(place), place)
 
     made: dict[Splice, bool] = {}
+    moved = None
     for edit in repair.edits:
         if isinstance(edit, Replace):
             page = page_of(edit.place)
@@ -35,7 +36,8 @@ def splices_of(repair: Repair, document: Callable[[str], Document]) -> dict[Spli
         elif isinstance(edit, Insert):
             made[statement(edit.place).add(edit.code, edit.after)] = True
         elif isinstance(edit, Move):
-            made |= dict.fromkeys(statement(edit.place).move(statement(edit.to), edit.after), True)
+            behind, moved = moved, statement(edit.place)
+            made |= dict.fromkeys(moved.move(statement(edit.to), edit.after, behind), True)
     uses = [splice.span for splice in made]
     imports = [
         splice

@@ -26,8 +26,6 @@ def indented(code: str, indent: str, unit: str) -> str:
 
 def reindented(lines: str, old: str, new: str) -> str:
     """The user's code. What is inside a string of several lines doesn't move."""
-    if old == new:
-        return lines  # which also serves syntax that libcst doesn't read
     if not old:
         return indented(lines, new, _parse(lines).default_indent)
     module = _parse(f"if 1:\n{lines}")

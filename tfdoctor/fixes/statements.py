@@ -8,7 +8,6 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from tfdoctor.findings import Location
-from tfdoctor.fixes import layout
 from tfdoctor.fixes.pages import (
     DeclinedError,
     Page,
@@ -66,23 +65,28 @@ class Statement:
         bare = code.strip("\n")
         if not anchor._has_line_free(after):
             return anchor._add_inline(bare, after)
-        lines = layout.indented(bare, anchor.indent, anchor._unit())
+        lines = anchor.indent + bare
+        if "\n" in bare:
+            from tfdoctor.fixes import layout  # libcst takes longer to load than most repairs take
+
+            lines = layout.indented(bare, anchor.indent, anchor._unit())
         return anchor._add_lines(code.replace(bare, lines), after)
 
-    def move(self, to: Statement, after: bool) -> list[Splice]:
+    def move(self, to: Statement, after: bool, behind: Statement | None = None) -> list[Splice]:
+        """`behind` has been moved already, and may have opened its paragraph."""
         if self.span.holds(to.span) or len(self._siblings) == 1:
             raise DeclinedError("the statement can't be taken out of its block")
         to, after = to._past_preamble(after)
         if self._has_line_free(after=False) and self._has_line_free(after=True):
-            taken, gap = self._whole_lines()
+            taken, gap = self._whole_lines(behind)
             code, indent = self.page.text[taken.start : taken.end], self.indent
         else:
             taken, gap = self.span, self._with_semicolon()
             code, indent = self.page.text[taken.start : taken.end], ""
         if to._has_line_free(after):
-            added = to._add_lines(layout.reindented(code, indent, to.indent), after)
+            added = to._add_lines(_reindented(code, indent, to.indent), after)
         else:
-            added = to._add_inline(layout.reindented(code, indent, ""), after)
+            added = to._add_inline(_reindented(code, indent, ""), after)
         return [Splice(gap, ""), added._replace(stands_for=taken)]
 
     def _past_preamble(self, after: bool) -> tuple[Statement, bool]:
@@ -125,22 +129,26 @@ class Statement:
     def _add_inline(self, code: str, after: bool) -> Splice:
         if self.page.lines[self._row] != self.page.python_line(self._row):
             raise DeclinedError("the code would have to share a line with a magic")
+        from tfdoctor.fixes import layout
+
         line = layout.on_one_line(code)
         offset = self.span.end if after else self.span.start
         return Splice(Span(self.page, offset, offset), f"; {line}" if after else f"{line}; ")
 
-    def _whole_lines(self) -> tuple[Span, Span]:
+    def _whole_lines(self, behind: Statement | None) -> tuple[Span, Span]:
         """Its lines with their comments, and the same with a line end."""
         page, top, bottom = self.page, self._top_row(), self._bottom_row()
         lines = Span(page, page.starts[top], page.line_end(bottom))
         if lines.end == len(page.text):
             return lines, lines._replace(start=len(page.text[: lines.start].rstrip("\n")))
         # A paragraph of its own takes the blank lines on one side with it.
-        if top and not page.lines[top - 1].strip() and not page.lines[bottom + 1].strip():
-            if self._index + 1 == len(self._siblings):
-                top -= 1
-            else:
+        is_joined = behind and behind.page is page and behind._bottom_row() + 1 == top
+        opening = behind._top_row() if behind and is_joined else top
+        if opening and not page.lines[opening - 1].strip() and not page.lines[bottom + 1].strip():
+            if self._index + 1 < len(self._siblings):
                 bottom += 1
+            elif not is_joined:
+                top -= 1
         end = min(page.line_end(bottom) + 1, len(page.text))
         return lines, Span(page, page.starts[top], end)
 
@@ -187,6 +195,14 @@ class Statement:
                 if inner != outer and inner.startswith(outer):
                     return inner.removeprefix(outer)
         return "    "
+
+
+def _reindented(lines: str, old: str, new: str) -> str:
+    if old == new:
+        return lines  # which also serves syntax that libcst doesn't read
+    from tfdoctor.fixes import layout
+
+    return layout.reindented(lines, old, new)
 
 
 def preamble_of(suite: Node) -> list[Node]:

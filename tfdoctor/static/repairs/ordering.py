@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.findings.repairs import Edit, Move, Repair, Replace
+from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.repairs.initializers import dependents, peers
 from tfdoctor.static.repairs.scene import Scene
@@ -20,6 +21,8 @@ from tfdoctor.static.repairs.steps import (
 from tfdoctor.static.tensorflow.graphs import Resource
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided
+
+_SEARCHES = ("get_checkpoint_state(", "latest_checkpoint(")
 
 
 def initialize_before_start(scene: Scene, late: Sequence[Provided]) -> Repair | None:
@@ -60,11 +63,15 @@ def initialize_before_restore(scene: Scene, loads: Sequence[Provided]) -> Repair
     if not pair:
         return None
     restore, initializer = pair
-    move = _initializer_up(scene, initializer, restore, passes=sites)
-    if not move and not any(map(restore.holds, [scene.session.site, *_variables(scene)])):
-        ties = [site for site in scene.actions if site != scene.use]
-        move = scene.move(restore, Gap(initializer, after=True), ties)
-    return _repair([move], is_safe=False)
+    for above in dict.fromkeys([_search_before(restore), restore]):
+        if move := _initializer_up(scene, initializer, above, passes=sites):
+            return _repair([move], is_safe=False)
+        if moves := _up_with_its_op(scene, initializer, above, passes=sites):
+            return _repair(moves, is_safe=False)
+    if any(map(restore.holds, [scene.session.site, *_variables(scene)])):
+        return None
+    ties = [site for site in scene.actions if site != scene.use]
+    return _repair([scene.move(restore, Gap(initializer, after=True), ties)], is_safe=False)
 
 
 def refresh_initializer(
@@ -92,7 +99,9 @@ def _variables(scene: Scene) -> list[Site]:
     return [each.site for each in scene.session.graph.resources if each.kind]
 
 
-def _initializer_up(scene: Scene, step: Step, above: Step, passes: Sequence[Site]) -> Move | None:
+def _initializer_up(
+    scene: Scene, step: Step, above: Step, passes: Sequence[Site], along: Step | None = None
+) -> Move | None:
     """It may cross `passes`, and nothing else that builds the graph or uses the session."""
     session = scene.session
     initializing = {p.site for p in session.provisions if p.how is How.INITIALIZER}
@@ -101,9 +110,28 @@ def _initializer_up(scene: Scene, step: Step, above: Step, passes: Sequence[Site
         return None
     made = [*_variables(scene), *(each.site for each in session.graph.initializers)]
     ties = [site for site in (*scene.actions, *made) if site not in passes]
-    return scene.move(step, Gap(above).above_coordinator(), ties, crosses_exits=True) or scene.move(
-        step, Gap(above), ties, crosses_exits=True
-    )
+    gaps = Gap(above).above_coordinator(), Gap(above)
+    moves = (scene.move(step, gap, ties, along=along, crosses_exits=True) for gap in gaps)
+    return next(filter(None, moves), None)
+
+
+def _search_before(restore: Step) -> Step:
+    """A search for the checkpoint belongs with the restore that follows it."""
+    previous = restore.neighbour(-1)
+    code = text(previous.expression) if previous and previous.expression else ""
+    return previous if previous and any(call in code for call in _SEARCHES) else restore
+
+
+def _up_with_its_op(scene: Scene, run: Step, above: Step, passes: Sequence[Site]) -> list[Move]:
+    """For `init = ...` on the line before `sess.run(init)`."""
+    built, initializers = run.neighbour(-1), scene.session.graph.initializers
+    if not built or not built.expression or not any(built.holds(op.site) for op in initializers):
+        return []
+    moves = [
+        _initializer_up(scene, built, above, passes),
+        _initializer_up(scene, run, above, passes, along=built),
+    ]
+    return list(filter(None, moves)) if all(moves) else []
 
 
 def _build_later(scene: Scene, built_at: Site, last: Site) -> list[Edit]:
