@@ -134,3 +134,11 @@ def test_an_unknown_error_of_tensorflow_2_is_quoted_once_and_without_its_preambl
     ((note, place),) = explained(data).unknown
     assert note.message == "unknown error `InvalidArgumentError: Incompatible shapes`"
     assert place.line == 15
+
+
+def test_a_managed_session_that_has_closed():
+    own = b'Traceback (most recent call last):\n  File "train.py", line 9, in main\n    s.run(x)\n'
+    inner = b'  File "/tensorflow/python/training/monitored_session.py", line 778, in run\n'
+    error = b"    return self._sess.run(\nAttributeError: 'NoneType' object has no attribute 'run'"
+    assert rules(own + inner + error) == ["closed-session"]
+    assert rules(own + error) == []

@@ -28,7 +28,13 @@ _BY_TABLE: dict[type, Callable[[Failure], list[Suspect]]] = {
     State: state.unset_state,
     Versions: porting.other_version,
 }
-_BY_FRAMES = (files.misused_gfile, porting.python2_attribute, inputs.stall, inputs.dead_feeder)
+_BY_FRAMES = (
+    files.misused_gfile,
+    porting.python2_attribute,
+    inputs.stall,
+    inputs.dead_feeder,
+    sessions.closed_managed_session,
+)
 _ROUTINE = ("CancelledError", "OutOfRangeError", "StopIteration", "KeyboardInterrupt")
 
 

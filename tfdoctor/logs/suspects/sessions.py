@@ -9,6 +9,7 @@ from tfdoctor.errors.messages.sessions import Sessions
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import sessions as advice
 from tfdoctor.logs.failures import Failure
+from tfdoctor.logs.frames import passes_through
 from tfdoctor.logs.suspects import Suspect, porting
 
 _FETCHED: dict[Symptom | None, str] = {
@@ -36,6 +37,13 @@ def refused_run(failure: Failure) -> list[Suspect]:
 def closed_session(failure: Failure) -> list[Suspect]:
     finding = advice.closed_session(failure.raised_at, None, by_block=True)
     return [Suspect(finding._replace(help=f"{finding.help}, or before the call of `close`"))]
+
+
+def closed_managed_session(failure: Failure) -> list[Suspect]:
+    """On closing, it sets the session that it wraps to `None`."""
+    is_gone = failure.said.startswith("'NoneType' object has no attribute 'run'")
+    is_managed = passes_through(failure.stack[-1:], r"/monitored_session\.py", "run")
+    return closed_session(failure) if is_gone and is_managed else []
 
 
 def _plain_refusal(failure: Failure) -> Finding | None:
