@@ -42,12 +42,15 @@ class Output(NamedTuple):
 
 def draw_plan(chance):
     numbers = itertools.count(1)
-    steps = _Graph(chance, numbers).plan(may_be_default=True)
-    if chance.random() < 0.2:
-        resets = chance.random() < 0.5
-        steps += [Step("tf.reset_default_graph()")] * resets
-        steps += _Graph(chance, numbers).plan(may_be_default=resets)
-    return steps
+    first, second = _Graph(chance, numbers), _Graph(chance, numbers)
+    steps = first.plan(may_be_default=True)
+    if chance.random() < 0.7:
+        return steps
+    if chance.random() < 0.3:
+        return [*steps, Step("tf.reset_default_graph()"), *second.plan(may_be_default=True)]
+    others = second.plan(may_be_default=bool(first.graph))
+    runs = chance.sample([steps[first.built :], others[second.built :]], 2)
+    return steps[: first.built] + others[: second.built] + runs[0] + runs[1]
 
 
 class _Graph:
@@ -63,6 +66,7 @@ class _Graph:
         self.iterators = []
         self.has_queues = False
         self.graph = self.saver = None
+        self.built = 0  # after so many steps, another graph's may come between
 
     def plan(self, may_be_default):
         if not may_be_default or self.maybe(0.2):
@@ -221,6 +225,7 @@ class _Graph:
         if is_final:
             self.add("tf.get_default_graph().finalize()")
         self.steps += [END] * bool(self.graph)
+        self.built = len(self.steps)
         self.session(style, initializers, restores=False)
         if self.maybe(0.8 if self.saver else 0.1):
             self.session(style, initializers, restores=bool(self.saver))
@@ -262,18 +267,21 @@ class _Graph:
 
     def initialize(self, sess, ops, is_default):
         self.chance.shuffle(ops)
-        if len(ops) > 1 and self.maybe(0.25):
-            self.add(f"{sess}.run([{', '.join(ops)}])", f"{sess}.run([{', '.join(ops[1:])}])")
+        if len(ops) > 1 and self.maybe(0.3):
+            together = self.pick(f"{sess}.run([%s])", f"for op in [%s]:\n    {sess}.run(op)")
+            self.add(together % ", ".join(ops), together % ", ".join(ops[1:]))
             return
         for op in ops:
             run = f"{op}.run()" if is_default and self.maybe(0.3) else f"{sess}.run({op})"
-            if op == GLOBAL and self.maybe(0.3):
+            if op == GLOBAL and self.maybe(0.4):
                 probe = f"{sess}.run({self.pick(*self.variables)})"
                 caught = self.pick("tf.errors.FailedPreconditionError", "Exception")
                 run = self.pick(
                     f"try:\n    {probe}\nexcept {caught}:\n    {run}",
                     f"try:\n    {probe}\n    ready = True\nexcept {caught}:\n    ready = False\n"
                     f"if not ready:\n    {run}",
+                    f"for each in tf.global_variables():\n    {sess}.run(each.initializer)",
+                    f"for each in tf.global_variables():\n    each.load(1.0, {sess})",
                     f"if len({sess}.run(tf.report_uninitialized_variables())):\n    {run}",
                 )
             self.add(run, op, *(f"{sess}.run({other})" for other in (GLOBAL, LOCAL) if other != op))
@@ -282,7 +290,10 @@ class _Graph:
         """Returns the steps that end them."""
         coord = self.define("coord", "tf.train.Coordinator()")
         start = f"tf.train.start_queue_runners({self.pick('', 'sess=')}{sess}, coord={coord})"
-        threads = self.define("threads", start)
+        runners = f"{sess}.graph.get_collection(tf.GraphKeys.QUEUE_RUNNERS)"
+        create = f"runner.create_threads({sess}, {coord}, daemon=True, start=True)"
+        by_hand = f"[thread for runner in {runners} for thread in {create}]"
+        threads = self.define("threads", start, start, by_hand)
         return [Step(f"{coord}.request_stop()"), Step(f"{coord}.join({self.pick(threads, '')})")]
 
     def uses(self, sess, is_default):
@@ -303,4 +314,5 @@ class _Graph:
                     f"{drain}except tf.errors.OutOfRangeError:\n    pass", f"while True:\n    {run}"
                 )
                 return
-            self.add(self.pick(run, f"print({run})", f"for _ in range(3):\n    {run}"), *slips)
+            ways = ["%s", "print(%s)", "for _ in range(3):\n    %s", "[%s for _ in range(2)]"]
+            self.add(self.pick(*ways) % run, *slips)

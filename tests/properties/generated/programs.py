@@ -62,7 +62,7 @@ class _Writer:
     def __init__(self, chance):
         self.chance = chance
         self.layout = chance.choice(["script", "main", "class"])
-        self.disguise = chance.choice([0, 0.15, 0.4])
+        self.disguise = chance.choice([0, 0.2, 0.4, 0.6])
         self.helpers = []
 
     def source(self, steps):
@@ -97,19 +97,29 @@ class _Writer:
         code = [step.code for step in group]
         if not group or self.chance.random() >= self.disguise:
             return code
-        if self.chance.random() < 0.5:
+        if self.chance.random() < 0.35:
             return [self.helper(group)]
-        unknown = "if os.path.exists('main.py'):"
-        return self.chance.choice(
-            [
-                [_block("if ENABLED:", *code)],
-                [_block(unknown, *code)],
-                [_block(unknown, *code), _block("else:", *code)],
-                [_block("for attempt in range(1):", *code)],
-                [_block("try:", *code), _block("finally:", "print('done')")],
-                [_block("try:", *code), _block("except KeyboardInterrupt:", "raise SystemExit")],
-            ]
-        )
+        unknown = "os.path.exists('main.py')"
+        ways = [
+            [_block("if ENABLED:", *code)],
+            [_block("if not ENABLED:", *code), *code],
+            [_block(f"if {unknown}:", *code)],
+            [_block(f"if {unknown}:", *code), _block("else:", *code)],
+            [f"found = {unknown}", _block("if found:", *code), _block("if not found:", *code)],
+            [_block(f"if not {unknown}:", "raise SystemExit"), *code],
+            [_block("for attempt in range(1):", *code)],
+            [_block("while True:", *code, "break")],
+            [_block("for attempt in range(2):", _block("if attempt == 0:", *code))],
+            [_block("try:", *code), _block("finally:", "print('done')")],
+            [_block("try:", "print('next')"), _block("finally:", *code)],
+            [_block("try:", *code), _block("except KeyboardInterrupt:", "raise SystemExit")],
+            [_block("try:", "raise KeyError"), _block("except KeyError:", *code)],
+            [_block("with open('main.py'):", *code)],
+        ]
+        if self.layout == "class" or not any(step.defines for step in group):
+            calls = ["inner()", "for action in [inner]:\n    action()", "{'go': inner}['go']()"]
+            ways += [[_block("def inner():", *code), call] for call in calls]
+        return self.chance.choice(ways)
 
     def helper(self, group):
         """Returns the call."""

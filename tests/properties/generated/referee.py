@@ -29,7 +29,6 @@ RULES_BY_WORDS = {
     "Restoring from checkpoint failed": ["checkpoint-mismatch"],
     "already exists, disallowed": ["variable-reuse"],
     "No gradients provided": ["no-gradients"],
-    "End of sequence|insufficient elements": ["unhandled-end-of-input"],
 }
 UNSET = r"(?:uninitialized value |(?:find|resource) variable |localhost/)([\w/]+?)(?:/N10|[^\w/]|$)"
 INITIALIZERS = {
@@ -51,6 +50,7 @@ class Seen:
     def __init__(self):
         self.initialized = set()
         self.threads = []
+        self.coordinators = []
         self.restored = set()  # the initializers of variables that have a checkpoint's value
         self.is_unused = self.is_overwritten = False
 
@@ -152,6 +152,9 @@ def call(original, session, *args):
         error.rules = unset_rules(session, error.message)
         if error.rules and not in_main:  # the initializer may be yet to come
             faults.append([*error.rules, "init-after-queue-runners", "stale-initializer"])
+        is_stopped = any(coord.should_stop() for coord in seen(session).coordinators)
+        if isinstance(error, tf.errors.OutOfRangeError) and not is_stopped:
+            error.rules = ["unhandled-end-of-input"]
         raise
 
 
@@ -193,8 +196,9 @@ def new_runner(original, runner, *args, **words):
 
 
 @wraps(tf.train.QueueRunner, "create_threads")
-def create_threads(original, runner, session, *args, **words):
-    threads = original(runner, session, *args, **words)
+def create_threads(original, runner, session, coord=None, **words):
+    threads = original(runner, session, coord, **words)
+    seen(session).coordinators += [coord] * bool(coord)
     seen(session).threads += threads
     settle()
     return threads

@@ -56,7 +56,8 @@ def try_program(lab, program):
         for command, rules in reported.items()
         if _can_tell(command, truth)
     }
-    if program.edits == 1 and truth.faults and any(finding.repair for finding in checked):
+    is_repairable = grades.get("check") == "right" and any(each.repair for each in checked)
+    if program.edits == 1 and is_repairable:
         grades.update(_grade_repair(lab, program.source))
     return Trial(truth, reported, grades)
 
