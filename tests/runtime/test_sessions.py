@@ -104,6 +104,12 @@ FAULTS = {
             data = tf.data.Dataset.range(3)
         tf.data.make_one_shot_iterator(data)  # cause
     """),
+    "waits for an op of another graph": ("wrong-graph", "two graphs", """
+        with tf.Graph().as_default():
+            stranger = tf.no_op()  # cause
+        with tf.control_dependencies([stranger]):
+            pass
+    """),
     "overwritten by eval": ("fetch-overwritten", "loss_value", """
         loss = loss.eval(feed, sess)  # cause
         sess.run(loss, feed)

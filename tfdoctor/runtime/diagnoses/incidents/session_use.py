@@ -156,6 +156,13 @@ def wrong_graph(raised: Raised) -> Iterator[Diagnosis]:
                 )
             )
         return
+    # No session is involved: `control_dependencies` and its like refuse an op as one is built.
+    for call in raised.locals_in("ops.py", "_as_graph_element_locked"):
+        for op in _ops_in(call["obj"]):
+            is_traced = op.graph.building_function or call["self"].building_function
+            if not is_traced and not raised.locals_in("session.py", "__init__"):
+                built_at = locate(stack.of_op(op))
+                yield raised.diagnose(wrong_graph(locate(raised.stack), built_at, is_mixed=True))
 
 
 def _default_lookups(raised: Raised) -> list[dict[str, Any]]:
