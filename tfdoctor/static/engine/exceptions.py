@@ -30,6 +30,10 @@ def execute_try(m: Machine, frame: Frame, node: s.Try) -> None:
             assign(m, frame, handler.target, Unknown())
         m.execute(frame, handler.body)
 
+    def try_body() -> None:
+        m.attempts[-1].answers = [n for n, each in enumerate(node.handlers) if _answers(each)]
+        m.execute(frame, node.body)
+
     entry = m.path
     handlers = [
         (class_names(evaluate(m, frame, h.catches)) if h.catches else {"BaseException"}, h)
@@ -38,7 +42,7 @@ def execute_try(m: Machine, frame: Frame, node: s.Try) -> None:
     attempt(
         m,
         frame,
-        lambda: m.execute(frame, node.body),
+        try_body,
         [(names, partial(handle, handler)) for names, handler in handlers],
         lambda: m.execute(frame, node.otherwise),
     )
@@ -49,6 +53,15 @@ def execute_try(m: Machine, frame: Frame, node: s.Try) -> None:
         frame.left = m.logic.either(left, frame.left)
         frame.returned = m.logic.either(returned, frame.returned)
         frame.resume(m, entry, reachable and m.path != FALSE)
+
+
+def _answers(handler: s.Handler) -> bool:
+    return any(
+        isinstance(last, (s.Return, s.Assign))
+        and isinstance(last.value, s.Constant)
+        and isinstance(last.value.value, bool)
+        for last in handler.body[-1:]
+    )
 
 
 def execute_raise(m: Machine, frame: Frame, node: s.Raise) -> None:
