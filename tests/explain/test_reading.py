@@ -3,15 +3,14 @@
 import html
 import io
 import itertools
-import random
 import re
 import tracemalloc
 
 import pytest
 from logs import RECORDED, REPORTS, explained, log, rule_of, rules
+from mangling import check_reading
 
 from tfdoctor.logs import explain, scanning
-from tfdoctor.report import FORMATS, write_findings
 
 STEP = b"INFO:tensorflow:global_step/sec: 12.5\n"
 FAULT = log("unfed-placeholder--keep-prob-at-eval.tf1")
@@ -121,22 +120,7 @@ def test_a_log_that_is_cut_off_in_its_last_traceback_still_has_its_cause():
     assert rules(FAULT[: FAULT.index(b"During handling") + 200]) == ["unfed-placeholder"]
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_mangled_logs_never_crash_the_reader(seed):
-    chance = random.Random(seed)
-    sources = [path.read_bytes() for path in RECORDED + REPORTS * 4]
-    for _ in range(50):
-        lines = b"".join(chance.sample(sources, 2)).splitlines(keepends=True)
-        for _ in range(chance.randrange(30)):
-            at, other = chance.randrange(len(lines)), chance.choice(lines)
-            cut = chance.randrange(len(lines[at]) + 1)
-            noise = bytes(chance.randrange(256) for _ in range(3))
-            lines[at] = lines[at][:cut] + chance.choice(
-                [b"", b"\n", other, noise + lines[at][cut:]]
-            )
-        findings = explained(b"\n" + b"".join(lines[chance.randrange(len(lines)) :])).findings
-        assert len(findings) <= 5
-        for output_format in FORMATS:
-            output = io.StringIO()
-            write_findings(findings, output, output_format, "never")
-            assert not re.search(r"[\0-\x09\x0b-\x1f]", output.getvalue())
+@pytest.mark.parametrize("first", range(0, 400, 50))
+def test_mangled_logs_never_crash_the_reader(first):
+    for seed in range(first, first + 50):
+        check_reading(seed)
