@@ -133,6 +133,8 @@ class Supervisor(Value):
         if name == "saver":
             saver = self.recipe.made_by.get(None, "saver")
             return self._saver if saver == NONE else saver
+        if name in ("summary_op", "global_step"):
+            return Node()
         if name in ("summary_computed", "start_standard_services"):
             return Native(inspect_only)
         return Unknown(name)

@@ -51,6 +51,8 @@ def _finished(call: Call, node: Node) -> Node:
         if any(isinstance(value, Unknown) and not value.plain for value in leaves(call.values())):
             node.inputs.append(_UNTOLD)
         built(call.m, node, call.site, is_tensor=True)
+    elif node.op == "tf.no_op":
+        node.is_firm = True  # its only inputs are control dependencies
     elif _MAY_ADD_SUMMARIES.search(node.op):
         graph.may_have_summaries = True
     if name := text_of(call.get(2 if node.op == "tf.placeholder" else None, "name")):

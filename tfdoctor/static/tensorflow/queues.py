@@ -53,7 +53,7 @@ class Queue(Source):
 
     def do_enqueue(self, call: Call) -> Value:
         self.enqueues.append(make_op(call.m, call.values()))
-        self.enqueues[-1].is_notable = True
+        self.enqueues[-1].is_notable = self.enqueues[-1].is_firm = True
         return self.enqueues[-1]
 
     do_enqueue_many = do_enqueue
