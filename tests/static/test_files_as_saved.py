@@ -46,6 +46,13 @@ def test_same_finding_at_the_same_place(check, form):
     assert place.source_line[place.column - 1 : place.end_column - 1].endswith("runners(sess)")
 
 
+@pytest.mark.parametrize("name", ["my model.py", "run [1].py", "[ab]/*.py", "-é (copy)/a b.py"])
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_name_is_only_a_name(check, name, is_named):
+    (finding,) = check({name: PROGRAM}, *[name] * is_named).findings
+    assert finding.location[:3] == (name, 7, 21)
+
+
 def test_spaces_before_a_tab_do_not_deepen_a_block(check):
     program = PYTHON_2.replace(
         "        name",

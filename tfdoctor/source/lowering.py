@@ -59,6 +59,8 @@ def _large(node: Node, lower: Callable[[Node], s.Expression]) -> s.Expression:
 
 
 def _oversized(node: Node) -> s.Expression:
+    if not re.search(r"(?<![\w.])[^\W\d]", text(node)):  # the usual case: a table of numbers
+        return _UNKNOWN
     names: dict[str, None] = {}
     has_calls = False
     cursor = node.walk()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,10 +9,8 @@ from contextlib import contextmanager
 from tfdoctor.findings import Location, Problem
 from tfdoctor.findings.crashes import describe_crash, wants_tracebacks
 from tfdoctor.source.reading import shown
+from tfdoctor.source.time_limit import VARIABLE, allowed_seconds
 from tfdoctor.static.reports import FileReport
-
-MAX_SECONDS = 5  # of processor time, so a busy machine doesn't use it up
-_TIME_LIMIT_VARIABLE = "TFDOCTOR_FILE_SECONDS"
 
 
 class _OutOfTime(BaseException):
@@ -21,14 +18,13 @@ class _OutOfTime(BaseException):
 
 
 def contained(check: Callable[[str], FileReport], path: str) -> FileReport:
-    seconds = _allowed_seconds()
+    seconds = allowed_seconds()
     try:
         with _time_limit(seconds):
             return check(path)
     except _OutOfTime:
         reason = (
-            f"checking it takes longer than the limit of {seconds:g} seconds,"
-            f" which {_TIME_LIMIT_VARIABLE} sets"
+            f"checking it takes longer than the limit of {seconds} seconds, which {VARIABLE} sets"
         )
     except RecursionError:
         reason = "it, or code that it imports, is nested past the limit of Python's stack"
@@ -46,11 +42,6 @@ def failed(path: str, failure: str, reason: str) -> FileReport:
     report.failure = failure
     report.problems.append(Problem(Location(shown(path)), reason))
     return report
-
-
-def _allowed_seconds() -> float:
-    given = os.environ.get(_TIME_LIMIT_VARIABLE, "")
-    return int(given[:9]) if given.isdecimal() else MAX_SECONDS
 
 
 @contextmanager
