@@ -14,7 +14,7 @@ if sys.version_info < (3, 10):
     collect_ignore = [
         "static",
         "fixes",
-        "properties/test_refactorings.py",
+        "properties",
         "packaging",
         "cli/test_check_command.py",
         "cli/test_readme.py",

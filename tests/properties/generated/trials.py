@@ -93,7 +93,7 @@ def _grade_repair(lab, source):
     _reset(lab, source)
     path = lab.folder / "main.py"
     with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        status = main(["check", "--isolated", "--fix", "--unsafe-fixes", str(path)])
+        status = main(["check", "--isolated", "--no-cache", "--fix", "--unsafe-fixes", str(path)])
     if status:
         return {} if status == 1 else {"fix": "crashed"}
     return {"fix": "still fails" if _truth_of(lab, path.read_text()).faults else "repaired"}
