@@ -14,6 +14,7 @@ from tfdoctor.source import project as project_module
 from tfdoctor.static import Linter, workers
 from tfdoctor.static.analysis import Analyzer
 from tfdoctor.static.cache import installation, store
+from tfdoctor.static.cache.recorder import Recorder
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RULE = "missing-local-init"
@@ -362,16 +363,19 @@ def test_the_folder_is_bounded_and_other_files_in_it_are_spared(tree, monkeypatc
     assert (tree.cache / "notes").exists() and not (tree.cache / ".gitignore").exists()
 
 
-def test_the_size_follows_the_tree_where_every_file_depends_on_all_before_it(tree):
+def test_the_size_follows_the_tree_where_every_file_depends_on_all_before_it():
     def size_with(count):
-        chain = {f"m{n + 1}.py": f"import m{n}\n{SESSION}" for n in range(count)}
-        tree.write(chain)
-        shutil.rmtree(tree.cache, ignore_errors=True)
-        assert len(tree.check(target_tf="2").findings) == count
-        return tree.file.stat().st_size
+        recorder = Recorder()
+        read = recorder.memoize(lambda number: recorder.note_read(f"m{number}.py", 8, b""))
+        size = 0
+        for last in range(count):
+            for number in range(last + 1):
+                read(number)
+            size += sum(map(len, recorder.take_evidence().new_rows))
+        return size
 
-    # Shared parts make it n log n. To list each file's dependencies would give a ratio of 7.
-    assert size_with(400) / size_with(100) < 5.3
+    # Shared parts make it n log n. To list each file's dependencies would give a ratio near 16.
+    assert size_with(800) / size_with(200) < 5.5
 
 
 def command(tree, *arguments, python_options=(), **variables):

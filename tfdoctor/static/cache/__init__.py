@@ -56,7 +56,7 @@ class Cache:
 
     def _keep(self, is_wanted: Callable[[bytes, str], bool]) -> None:
         """Drops the other reports, and what only they, or reports since replaced, rested on."""
-        keys = []
+        keys: list[bytes] = []
         for key, body in self._table.of_kind(rows.REPORT):
             evidence, path, _ = body.split(b"\t")
             if is_wanted(key, json.loads(path)):

@@ -24,7 +24,7 @@ def encode(report: FileReport) -> bytes:
 
 def decode(text: bytes) -> FileReport:
     report = FileReport()
-    vars(report).update(_DECODER.decode(text.decode()))
+    vars(report).update(_DECODER.raw_decode(text.decode())[0])
     return report
 
 

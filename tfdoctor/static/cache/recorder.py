@@ -32,8 +32,8 @@ class Recorder(Ledger):
         def remembered(*arguments: Any) -> object:
             known = memo.get(arguments)
             if known is None:
-                outer = self._needs
-                self._needs = inner = set()
+                inner: set[bytes] = set()
+                outer, self._needs = self._needs, inner
                 try:
                     value = function(*arguments)
                     known = memo[arguments] = value, self._group(inner) if inner else None
@@ -64,7 +64,8 @@ class Recorder(Ledger):
         return cast(F, asked)
 
     def note_read(self, path: str, limit_mb: int, outcome: bytes | str) -> None:
-        self._needs.add(self._key(rows.READ, rows.read_body(path, limit_mb, outcome)))
+        body = json.dumps((path, limit_mb, rows.digest(outcome))).encode()
+        self._needs.add(self._key(rows.READ, body))
 
     def _group(self, keys: Set[bytes], depth: int = 1) -> bytes:
         if len(keys) == 1:

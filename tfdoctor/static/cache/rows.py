@@ -7,7 +7,6 @@ widely imported module is written down once. A *report* names the one key that i
 
 from __future__ import annotations
 
-import json
 from binascii import b2a_base64
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
@@ -15,16 +14,16 @@ from hashlib import sha256
 
 READ, ANSWER, GROUP, REPORT = b"r", b"a", b"g", b"f"
 KEY_SIZE = 13  # the kind, and 72 bits
+_ROWS_INDEXED_IN_A_SEARCH = 8  # in the time that one takes
 
 
 def key_of(kind: bytes, body: bytes) -> bytes:
     return kind + b2a_base64(sha256(body).digest()[:9], newline=False)
 
 
-def read_body(path: str, limit_mb: int, outcome: bytes | str) -> bytes:
+def digest(outcome: bytes | str) -> str:
     """A file is known by its bytes. Sizes and times can stay the same through an edit."""
-    seen = sha256(outcome).hexdigest()[:32] if isinstance(outcome, bytes) else outcome
-    return json.dumps((path, limit_mb, seen)).encode()
+    return sha256(outcome).hexdigest()[:32] if isinstance(outcome, bytes) else outcome
 
 
 class Table:
@@ -32,12 +31,19 @@ class Table:
 
     def __init__(self, rows: list[bytes]) -> None:
         self.rows = rows
+        self._searches = 0
+        self._bodies: dict[bytes, bytes] | None = None
 
     @property
     def size(self) -> int:
         return sum(map(len, self.rows))
 
     def get(self, key: bytes) -> bytes | None:
+        if self._bodies is not None:
+            return self._bodies.get(key)
+        self._searches += 1
+        if self._searches * _ROWS_INDEXED_IN_A_SEARCH > len(self.rows):
+            self._bodies = {row[:KEY_SIZE]: row[KEY_SIZE:] for row in self.rows}
         index = self._find(key)
         return None if index is None else self.rows[index][KEY_SIZE:]
 
@@ -53,6 +59,7 @@ class Table:
                 self.rows[index] = row
         self.rows += added
         self.rows.sort()
+        self._bodies = None
 
     def keep(self, keys: Iterable[bytes]) -> None:
         """Only these rows, and the members of the groups among them."""
@@ -64,6 +71,7 @@ class Table:
             kept |= new
             pending += new
         self.rows = [row for row in self.rows if row[:KEY_SIZE] in kept]
+        self._bodies = None
 
     def _find(self, key: bytes) -> int | None:
         index = bisect_left(self.rows, key)

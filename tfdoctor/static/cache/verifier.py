@@ -9,6 +9,8 @@ from tfdoctor.source.ledger import Ledger
 from tfdoctor.source.reading import UnreadableError, read_bytes
 from tfdoctor.static.cache import rows
 
+_DECODER = json.JSONDecoder()
+
 
 class Verifier:
     def __init__(self, table: rows.Table) -> None:
@@ -29,11 +31,14 @@ class Verifier:
         if body is None:  # it was lost with a worker
             return False
         if key.startswith(rows.GROUP):
-            return all(each in self._true or self.holds(each) for each in body.split())
-        fields = json.loads(body.decode())
+            for member in body.split():
+                if member not in self._true and not self.holds(member):
+                    return False
+            return True
+        fields, _ = _DECODER.raw_decode(body.decode())
         if key.startswith(rows.READ):
-            path, limit_mb, _ = fields
-            return body == rows.read_body(path, limit_mb, _outcome(path, limit_mb))
+            path, limit_mb, digest = fields
+            return bool(rows.digest(_outcome(path, limit_mb)) == digest)
         name, *arguments, answer = fields
         return bool(self._questions[name](*arguments) == answer)
 
