@@ -124,6 +124,8 @@ def sparse(path, megabytes):
 REFUSED = {
     "large.py": (lambda path: sparse(path, 60), "the limit of 8 MB"),
     "large.ipynb": (lambda path: sparse(path, 201), "the limit of 200 MB"),
+    "dense.py": (lambda path: path.write_text("a()\n" * 500_000), "the limit of 1,200,000"),
+    "dense.ipynb": (lambda path: path.write_text(notebook("1," * 1_300_000)), "of 1,200,000"),
     "binary.py": (lambda path: path.write_bytes(bytes(range(256))), "binary data"),
     "cut.ipynb": (lambda path: path.write_text(notebook(FAULTY)[:-9]), "cut off"),
     "deep.ipynb": (lambda path: path.write_text("[" * 200_000), "the limit of Python's stack"),

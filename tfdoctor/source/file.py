@@ -24,6 +24,9 @@ from tfdoctor.source.reading import (
 )
 from tfdoctor.source.usual import UsualText
 
+# Each can cost the parser a kilobyte, and it doesn't survive running out of memory.
+MAX_MARKS = 1_200_000
+_MARKS = b"\n\\()[]{},;:.=+-*/%&|^~<>@'\"#"
 _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
 
 
@@ -44,7 +47,9 @@ class SourceFile:
             from tfdoctor.source.notebook import Notebook
 
             return Notebook.read(path, raw)
-        return cls(path, _decode(path, read_bytes(path, MAX_SOURCE_MB) if raw is None else raw))
+        code = _decode(path, read_bytes(path, MAX_SOURCE_MB) if raw is None else raw)
+        refuse_if_dense(path, code)
+        return cls(path, code)
 
     @cached_property
     def outline(self) -> Outline:
@@ -103,6 +108,12 @@ class SourceFile:
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *accumulate(len(line) + 1 for line in self.code.split(b"\n"))]
+
+
+def refuse_if_dense(path: str, code: bytes) -> None:
+    if len(code) > MAX_MARKS and len(code) - len(code.translate(None, _MARKS)) > MAX_MARKS:
+        reason = f"it has more than the limit of {MAX_MARKS:,} punctuation marks and line ends"
+        raise UnreadableError(path, reason)
 
 
 def _decode(path: str, raw: bytes) -> bytes:

@@ -13,7 +13,7 @@ from tree_sitter import Node
 
 from tfdoctor.findings import Location, Problem
 from tfdoctor.source import magics
-from tfdoctor.source.file import SourceFile
+from tfdoctor.source.file import SourceFile, refuse_if_dense
 from tfdoctor.source.parsing import first_error, parse
 from tfdoctor.source.reading import (
     MAX_NOTEBOOK_MB,
@@ -66,6 +66,7 @@ class Notebook(SourceFile):
             raise UnreadableError(path, "JSON, but not a notebook of format 3 or 4") from None
         if sum(map(len, texts.values())) > MAX_SOURCE_MB << 20:
             raise UnreadableError(path, f"its code is larger than the limit of {MAX_SOURCE_MB} MB")
+        refuse_if_dense(path, "".join(texts.values()).encode(errors="replace"))
         notebook = cls(path, texts)
         notebook.is_python = is_python
         return notebook
