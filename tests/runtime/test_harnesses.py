@@ -321,6 +321,33 @@ def test_session_freed_while_diagnoses_load_is_still_examined(lab):
     assert outcome.stdout == "freed True\n"
 
 
+def test_session_collected_with_its_graph_while_diagnoses_load_is_still_examined(lab):
+    outcome = lab.run("""
+        import gc, re, sys, traceback, weakref
+        def abandon_a_session():
+            with tf.Graph().as_default() as graph:
+                total, _ = tf.metrics.mean(tf.ones([2]))
+            graph.session = tf.Session(graph=graph)
+            try:
+                graph.session.run(total)
+            except Exception:
+                pass
+            return weakref.ref(graph.session), weakref.ref(getattr(graph, "_scoped_c_graph", gc))
+        class Collector:
+            def find_spec(self, name, path, target=None):
+                callers = [frame.filename for frame in traceback.extract_stack()]
+                if session() and any(re.search(r"diagnoses/[a-z]", each) for each in callers):
+                    gc.collect()
+                    print("freed", session() is None, "with its C graph", c_graph() is None)
+        gc.disable()
+        session, c_graph = abandon_a_session()
+        sys.meta_path.insert(0, Collector())
+        tf.Session().close()
+    """)
+    outcome.only("missing-local-init")
+    assert outcome.stdout.endswith("freed True with its C graph False\n")
+
+
 def test_failure_in_every_part_of_tfdoctor_does_not_reach_the_program(lab):
     """Breaks each function in turn that a healthy program, with one caught error, enters."""
     outcome = lab.python("""

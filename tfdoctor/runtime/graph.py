@@ -25,6 +25,12 @@ def find_op(graph: Any, name: str) -> Op | None:
         return None
 
 
+def c_owner(graph: Any) -> object:
+    """What deletes the C graph as it is finalized, if anything does. It holds no Python object."""
+    stored = getattr(graph, "__dict__", {})  # a later TensorFlow's graph is itself a C++ object
+    return stored.get("_scoped_c_graph") or stored.get("_c_graph")
+
+
 def parents(op: Op) -> list[Op]:
     return [*(tensor.op for tensor in op.inputs), *op.control_inputs]
 

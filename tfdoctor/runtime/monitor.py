@@ -11,7 +11,7 @@ from collections import deque
 from typing import Callable, Hashable, Sequence
 
 from tfdoctor.findings import Finding
-from tfdoctor.runtime import advice_on_errors, diagnoses, stack
+from tfdoctor.runtime import advice_on_errors, diagnoses, graph, stack
 from tfdoctor.runtime.diagnoses import Diagnosis
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.records import Failure, SessionRecord
@@ -32,7 +32,11 @@ class Monitor:
         self.stall_timeout_s = STALL_TIMEOUT_S
         self.ends_hangs = False  # the wrapper was asked to; `tfdoctor run` always does
         self.pid = os.getpid()
-        self._records: weakref.WeakSet[SessionRecord] = weakref.WeakSet()
+        # With the owner of each C graph. Were the collector to take that along with a session, a
+        # postponed record would be left with a graph that has been deleted.
+        self._records: weakref.WeakKeyDictionary[SessionRecord, object] = (
+            weakref.WeakKeyDictionary()
+        )
         self._settled: dict[Hashable, Diagnosis] = {}
         self._postponed: deque[SessionRecord] = deque()  # released, but not yet examined
         self._told: set[Hashable] = set()
@@ -47,7 +51,7 @@ class Monitor:
 
     def add(self, record: SessionRecord) -> None:
         with self._lock:
-            self._records.add(record)
+            self._records[record] = graph.c_owner(record.graph)
 
     def open_block(self) -> None:
         with self._lock:
@@ -71,7 +75,7 @@ class Monitor:
         else:
             found = self.settle(record)
         with self._lock:
-            self._records.discard(record)
+            self._records.pop(record, None)
         return found
 
     def settle(self, subject: object) -> list[Diagnosis]:
