@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tfdoctor.static.engine.calls import Call, leaves
+from tfdoctor.static.engine.calls import Call, Site, leaves
 from tfdoctor.static.engine.classes import Base, Instance
 from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.machine import Machine
@@ -63,6 +63,19 @@ class ManagedSession(Session):
 
     def do_raw_session(self, call: Call) -> Value:
         return self
+
+
+class MonitoredSession(ManagedSession):
+    """It finalizes the graph only for as long as it is open."""
+
+    def __init__(self, call: Call, graph: Graph) -> None:
+        super().__init__(call, graph)
+        self._was_finalized = graph.finalized, graph.finalized_at
+        graph.do_finalize(call)
+
+    def close(self, m: Machine, site: Site) -> None:
+        super().close(m, site)
+        self.graph.finalized, self.graph.finalized_at = self._was_finalized
 
 
 class PreparedSession(ManagedSession):
@@ -157,8 +170,7 @@ def _monitored_session(call: Call, name: str) -> Value:
     hooks = list(leaves([call.get(hooks_at, "hooks"), call.get(5, "chief_only_hooks")]))
     for hook in hooks:
         _notify(call, hook, "begin")
-    session = ManagedSession(call, default_graph(m))
-    session.graph.do_finalize(call)
+    session = MonitoredSession(call, default_graph(m))
     for recipe in m.cases(call.get(recipe_at, "scaffold", "session_creator")):
         if isinstance(recipe, Recipe) or recipe == NONE:
             (recipe if isinstance(recipe, Recipe) else Recipe(call.passing())).prepare(
