@@ -99,11 +99,6 @@ FAULTS = {
         for _ in range(2):
             loss = sess.run([loss], feed)  # cause
     """),
-    "iterator of another graph": ("wrong-graph", "two graphs", """
-        with tf.Graph().as_default():
-            data = tf.data.Dataset.range(3)
-        tf.data.make_one_shot_iterator(data)  # cause
-    """),
     "waits for an op of another graph": ("wrong-graph", "two graphs", """
         with tf.Graph().as_default():
             stranger = tf.no_op()  # cause
@@ -240,6 +235,17 @@ def test_cause_is_named(lab, fault):
     finding = outcome.only(rule)
     assert words in json.dumps(finding), outcome
     assert outcome.line("cause") in [each["line"] for each in (finding, *finding["notes"])], outcome
+
+
+def test_iterator_over_a_dataset_of_another_graph(lab, tf_version):
+    if tf_version != "2":
+        pytest.skip("TensorFlow 1.15 only warns")
+    outcome = lab.run("""
+        with tf.Graph().as_default():
+            data = tf.data.Dataset.range(3)
+        tf.data.make_one_shot_iterator(data)  # use
+    """)
+    assert outcome.only("wrong-graph")["line"] == outcome.line("use")
 
 
 @pytest.mark.parametrize(
