@@ -20,13 +20,14 @@ from tfdoctor.static import Options, check_paths
 ROUNDS = int(os.environ.get("TFDOCTOR_ROUNDS", 0))
 SAMPLE = 12  # of the faulty programs, and as many of the correct ones
 
-# Here a finding may be lost, by design, but none may appear. The manual gives each limit.
+# Here a finding may be lost, by design, but none may appear.
 MAY_LOSE = {
     # A loop of unknown length counts as long by its words, as in `for batch in`.
     "rename identifiers": {"building: accuracy is built on every step"},
     # With no script to call it, a function is followed only if it is one call from the fault.
     "calls into chains": {
         "building: an Estimator's model is trained without its updates",
+        "python_unseen: another function may have set a global",
         "idioms_files: an image is fed to a frozen graph's decoder by name",
     },
     "calls into modules": {
@@ -40,6 +41,12 @@ MAY_LOSE = {
     # Only the script's own call is known to come too late.
     "script into a module": {"versions: eager: turned off too late"},
 }
+
+# A function that works long on mere data is given up, unless its own text names a session.
+for move in ("helpers", "chains", "classes", "modules"):
+    MAY_LOSE.setdefault(f"calls into {move}", set()).add(
+        "python_control: long work on data before the session"
+    )
 
 
 def all_programs():

@@ -162,8 +162,8 @@ def _widen(m: Machine, frame: Frame, body: list[s.Statement]) -> None:
         elif type(statement) is s.Update:
             targets = [statement.target]
         else:
-            if type(statement) is s.Evaluate:
-                _widen_receiver(m, frame, statement.value)
+            if type(statement) is s.Evaluate and type(statement.value) is s.Call:
+                _widen_lists(m, frame, statement.value)
             continue
         for target in targets:
             for inner in target.items if type(target) is s.Display else [target]:
@@ -179,12 +179,17 @@ def _widen_target(m: Machine, frame: Frame, target: s.Expression) -> None:
         assign(m, frame, target, Unknown().computed("loop", old, Const(len(m.loops) - 1)))
 
 
-def _widen_receiver(m: Machine, frame: Frame, call: s.Expression) -> None:
-    method = call.function if type(call) is s.Call else None
+def _widen_lists(m: Machine, frame: Frame, call: s.Call) -> None:
+    """One that is added to, and an empty one that a function is handed, and so may fill."""
+    method = call.function
     if type(method) is s.Attribute and method.name in ("append", "extend", "add"):
-        receiver = _peek(m, frame, method.owner)
-        if isinstance(receiver, Seq):
-            receiver.exact, receiver.is_growing = False, True
+        filled = [_peek(m, frame, method.owner)]
+    else:
+        names = (each.id for each in call.arguments if type(each) is s.Name)
+        filled = [v for v in map(frame.names.get, names) if type(v) is Seq and not v.items]
+    for each in filled:
+        if isinstance(each, Seq):
+            each.exact, each.is_growing = False, True
 
 
 def _peek(m: Machine, frame: Frame, place: s.Expression) -> Value | None:
