@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MAX_WORK = 200_000
 MAX_WORK_ON_A_FILE = 1_000_000  # past this, no more of its entry points are begun
-MAX_READ_FOR_REPAIRS = 2 << 20  # bytes, in the check of one file
+MAX_READ_FOR_REPAIRS = 1 << 20  # bytes, in the check of one file
 _PATIENCE = 3_000
 
 
