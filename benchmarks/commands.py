@@ -23,7 +23,7 @@ def load_{}(path):
 """
 BATCHES = """
 def batches():
-    return tf.data.Dataset.range(4 * 20_000).batch(4)
+    return tf.data.Dataset.range(4 * 5000).batch(4)
 
 if __name__ == "__main__":
     tf.disable_v2_behavior()
@@ -50,7 +50,7 @@ CASES = [
     ("--diff, one repair", [*CHECK, "--diff", "one.py"], ("check", [*CHECK, "one.py"])),
     ("--diff, 300 repairs", [*CHECK, "--diff", "many.py"], ("check", [*CHECK, "many.py"])),
     ("probe, 1 batch", [*PROBE, "--batches", "1"], ("a bare loop", ["data.py", "1"])),
-    ("probe, 20,000 batches", [*PROBE, "--all"], ("a bare loop", ["data.py", "20000"])),
+    ("probe, 5,000 batches", [*PROBE, "--all"], ("a bare loop", ["data.py", "5000"])),
 ]
 
 
@@ -66,7 +66,7 @@ def seconds(arguments, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as folder:
         for name, text in FILES.items():
