@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-_DEFAULT_SECONDS = 5
+_DEFAULT_SECONDS = 7
 VARIABLE = "TFDOCTOR_FILE_SECONDS"
 
 
