@@ -20,7 +20,7 @@ from tfdoctor.static import Options, check_paths
 ROUNDS = int(os.environ.get("TFDOCTOR_ROUNDS", 0))
 SAMPLE = 12  # of the faulty programs, and as many of the correct ones
 
-# Here a finding may be lost, by design, but none may appear.
+# Here a finding may be lost, by design.
 MAY_LOSE = {
     # A loop of unknown length counts as long by its words, as in `for batch in`.
     "rename identifiers": {"building: accuracy is built on every step"},
@@ -35,10 +35,11 @@ MAY_LOSE = {
         "files: an archive through an attribute and another module",
         # The layer's twin, which evaluates, is looked for in the same file.
         "building: contrib's batch_norm trains by default, and its twin evaluates",
+        # Only the script's own call is known to come too late.
+        "versions: eager: turned off too late",
         # The new module lies outside the folder that has the pin.
         "versions: a 1.x pin lacks the new names",
     },
-    # Only the script's own call is known to come too late.
     "script into a module": {"versions: eager: turned off too late"},
 }
 
@@ -47,6 +48,11 @@ for move in ("helpers", "chains", "classes", "modules"):
     MAY_LOSE.setdefault(f"calls into {move}", set()).add(
         "python_control: long work on data before the session"
     )
+
+# `removed-api` judges each file alone, so it doesn't see a guard that stays behind in the importer.
+MAY_GAIN = {
+    "calls into modules": {"versions: guards", "spellings: an old name is two calls from its guard"}
+}
 
 
 def all_programs():
@@ -114,6 +120,7 @@ def test_verdict_is_unchanged(verdict, name):
     for title, files, target, before, after in chosen:
         expected, found = verdict(before, files, target), verdict(after, after.files(), target)
         shown = "".join(f"\n-- {path}\n{code}" for path, code in after.files().items())
-        assert found <= expected, f"a finding appears in {title}:{shown}"
+        if title not in MAY_GAIN.get(name, ()):
+            assert found <= expected, f"a finding appears in {title}:{shown}"
         if title not in MAY_LOSE.get(name, ()):
-            assert found == expected, f"a finding is lost in {title}:{shown}"
+            assert found >= expected, f"a finding is lost in {title}:{shown}"

@@ -63,5 +63,7 @@ class Subject:
 
 
 def _sets_legacy_keras(code: bytes) -> bool:
-    setting = rb"""(?m)^[^#\n]*environ.*TF_USE_LEGACY_KERAS["'][\] ,=]+["'](?:1|[Tt]rue)"""
+    setting = (
+        rb"""(?m)^[^#\n]*environ.*\s*["']TF_USE_LEGACY_KERAS["'][\]\s\\,=]+["'](?:1|[Tt]rue)"""
+    )
     return b"TF_USE_LEGACY_KERAS" in code and bool(re.search(setting, code))

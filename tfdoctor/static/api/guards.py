@@ -15,14 +15,14 @@ from tfdoctor.static.api.references import ancestors, identifiers
 _ASKS_THE_VERSION = re.compile(
     r"(?i:version|tf_?v?[12](?!\w*\.(?!enabled))|(?:is|new|old|legacy)_(?:tf|tensorflow)"
     r"|(?:tf|tensorflow)_?(?:ver|major|minor))|executing_eagerly|TYPE_CHECKING|^(?:False|0)$"
-    r"|(?:hasattr|getattr|dir|vars)\(\s*(?!self|cls|args|FLAGS)|__dict__|find_spec"
+    r"|(?:hasattr|getattr|dir|vars) *\(\s*(?!self|cls|args|FLAGS)|__dict__|find_spec"
 )
 _IMPORT_ERRORS = re.compile(r"ImportError|ModuleNotFoundError")
 _ATTRIBUTE_ERRORS = re.compile("AttributeError")
 _ANY_ERROR = re.compile(r"except\s*:|\b(?:Base)?Exception\b")
 _LOOP = re.compile(r"^\s*(?:for|while) ", re.MULTILINE)
 _LONGEST_TEST = 400  # characters
-_CALLERS_FOLLOWED = 6
+_CALLERS_FOLLOWED = 16
 _NAMES_FOLLOWED = 2  # from a condition to the definitions of its names, and of theirs
 
 
@@ -81,7 +81,7 @@ class Guards:
         quoted = name.encode()
         if quoted not in self._source.code:
             return False
-        definitions = rb"%b(?:(?<=def %b)\(|[\w, ]*=(?!=))" % (quoted, quoted)
+        definitions = rb"%b(?:(?<=def %b) *\(|[\w, ]*=(?!=))" % (quoted, quoted)
         for match in re.finditer(definitions, self._source.code):
             node = self._source.root.descendant_for_byte_range(match.start(), match.start() + 1)
             owner = node.parent if node and text(node) == name else None
