@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import shutil
+import signal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,8 +102,10 @@ def _grade_repair(lab, source):
 
 def _truth_of(lab, source):
     _reset(lab, source)
-    stderr = lab.python(script=REFEREE).stderr
-    return Truth(**json.loads((lab.folder / "truth.json").read_text()), stderr=stderr)
+    outcome = lab.python(script=REFEREE)
+    if outcome.status == -signal.SIGALRM:
+        return Truth("hang", [[]], [], "still busy at the server's limit", outcome.stderr)
+    return Truth(**json.loads((lab.folder / "truth.json").read_text()), stderr=outcome.stderr)
 
 
 def _reset(lab, source):
