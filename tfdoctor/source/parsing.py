@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+import time
+from collections.abc import Callable
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Tree
+
+from tfdoctor.source.time_limit import stopping_by_itself
 
 
 def _grammar() -> Language:
@@ -26,6 +30,7 @@ _TAB_STOP = 8
 _LONG = 32 << 10  # bytes
 _PIECE = 4 << 10
 _MANY = 500
+_SLOW = 0.5  # seconds
 _COMMENT_LINES = rb"(?:\n[ \t]*(?:#.*|(?=\n)))+"
 
 
@@ -43,20 +48,26 @@ def _parse_around_gaps(code: bytes) -> Node | None:
     if len(ranges) == 1:
         return None
     parser = Parser(_PARSER.language, included_ranges=ranges)
-    if parser.parse(lambda offset, _: code[offset : offset + _PIECE]).root_node.has_error:
+    if _in_pieces(parser, lambda: code).root_node.has_error:
         return None
     return parser.parse(code).root_node
 
 
 def _parse_long(code: bytes) -> Node:
-    """Hands the text over in pieces, between which a signal can stop a slow parse."""
     shown = re.sub(_COMMENT_LINES, _blanked_if_many, code) if code.count(b"#") > _MANY else code
-    parser = Parser(_PARSER.language)  # one that was stopped would resume with the next file
-    tree = parser.parse(lambda offset, _: shown[offset : offset + _PIECE])
-    if tree.root_node.has_error:
+    began = time.process_time()
+    tree = _in_pieces(_PARSER, lambda: shown)
+    shown = code  # the nodes ask the same function for their text
+    if tree.root_node.has_error or time.process_time() - began > _SLOW:
         return tree.root_node
-    # With no edit, the tree is reused. Its nodes then take their text from the real code.
-    return parser.parse(code, tree).root_node
+    # Text comes quicker from bytes. Most of the tree is reused, but this parse can't be stopped.
+    return _PARSER.parse(code, tree).root_node
+
+
+def _in_pieces(parser: Parser, text: Callable[[], bytes]) -> Tree:
+    """Between the pieces, the limit on time can stop a slow parse."""
+    with stopping_by_itself() as is_up:
+        return parser.parse(lambda offset, _: b"" if is_up() else text()[offset : offset + _PIECE])
 
 
 def _blanked_if_many(lines: re.Match[bytes]) -> bytes:

@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from tfdoctor.findings import Location, Problem
 from tfdoctor.findings.crashes import describe_crash, wants_tracebacks
 from tfdoctor.source.reading import shown
-from tfdoctor.source.time_limit import VARIABLE, allowed_seconds
+from tfdoctor.source.time_limit import VARIABLE, OutOfTime, allowed_seconds, time_limit
 from tfdoctor.static.reports import FileReport
-
-
-class _OutOfTime(BaseException):
-    """It may be raised anywhere, so no `except Exception` must stop it."""
 
 
 def contained(check: Callable[[str], FileReport], path: str) -> FileReport:
     seconds = allowed_seconds()
     try:
-        with _time_limit(seconds):
+        with time_limit(seconds):
             return check(path)
-    except _OutOfTime:
+    except OutOfTime:
         reason = (
             f"checking it takes longer than the limit of {seconds} seconds, which {VARIABLE} sets"
         )
@@ -42,25 +36,3 @@ def failed(path: str, failure: str, reason: str) -> FileReport:
     report.failure = failure
     report.problems.append(Problem(Location(shown(path)), reason))
     return report
-
-
-@contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """A last resort, for the costs that no budget counts."""
-    try:
-        previous = signal.signal(signal.SIGPROF, _interrupt)
-    except (AttributeError, ValueError):  # Windows, or not the main thread
-        previous = None
-    if previous is None:
-        yield
-        return
-    signal.setitimer(signal.ITIMER_PROF, seconds, 1)  # it repeats: a finalizer may swallow one
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
-
-
-def _interrupt(number: int, frame: object) -> None:
-    raise _OutOfTime
