@@ -33,7 +33,9 @@ class Toy:
                 Location(path, number, 1, number, len(line) + 1, source_line=line)
                 for number, line in enumerate(text.splitlines(), 1)
             ]
-            reports[path] = SimpleNamespace(from_script=list(self.rule(words)), from_functions=[])
+            failure = "crash" if "crash" in text else ""
+            found = [] if failure else list(self.rule(words))
+            reports[path] = SimpleNamespace(from_script=found, from_functions=[], failure=failure)
         findings = [each for report in reports.values() for each in report.from_script]
         return SimpleNamespace(findings=findings, reports=reports)
 
@@ -188,3 +190,11 @@ def test_a_failure_between_two_files_puts_the_first_back(across_files, project, 
             fixes.save()
     assert across_files.texts()[:2] == ["both\n", "b\n"]
     assert sorted(os.listdir(project)) == [".git", "a.py", "b.py", "c.py"]
+
+
+def test_a_check_that_broke_off_is_no_cure(project):
+    toy = Toy(project, {"a.py": "old\n"}, renames(old="crash"))
+    fixes = toy.fixes()
+    fixes.save()
+    assert toy.texts() == ["old\n"]
+    assert list(fixes.declined.values()) == ["a.py can't be checked with the repair in place"]

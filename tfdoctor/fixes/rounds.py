@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from tfdoctor.fixes.saving import Change
 from tfdoctor.fixes.verdicts import Verdict
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import shown
+from tfdoctor.source.time_limit import VARIABLE, allowed_seconds
 
 Overlay = tuple[tuple[str, bytes], ...]
 _MOST_FOLLOW_UPS = 4
@@ -27,6 +29,7 @@ _MOST_ROUNDS_FOR_A_FILE = 200
 
 
 class Report(Protocol):
+    failure: str
     from_script: list[Finding]
     from_functions: list[Finding]
 
@@ -89,6 +92,7 @@ class Fixer(Generic[Result]):
         self._dependents = cache(lambda: Dependents(checked.reports, Project(overlay)))
         self._state = self._last_tried = _State(checked, {}, ())
         self._rounds: Counter[str] = Counter()
+        self._seconds: defaultdict[str, float] = defaultdict(float)  # on checking each file again
         self.declined: dict[Finding, str] = {}
 
     @property
@@ -209,7 +213,7 @@ class Fixer(Generic[Result]):
                 new[path] = old[path].changed(splices)
             except DeclinedError as error:
                 raise _UnfitError(str(error), (p for p in plans if path in p.paths)) from None
-        after = self._checked_with(state, state.documents | new)
+        after = self._checked_in_time(state, state.documents | new, plans)
         revision = Revision(
             (splice for splices in by_file.values() for splice in splices),
             lambda path: old.get(self._real(path)),
@@ -220,6 +224,23 @@ class Fixer(Generic[Result]):
             verdict.compare(path, _found(state, path), _found(after, path))
         steps = tuple(_steps(plans, verdict, state.checked.findings))
         return _Trial(after._replace(steps=state.steps + steps), verdict.objections, revision)
+
+    def _checked_in_time(
+        self, state: _State, documents: dict[str, Document], plans: list[Plan]
+    ) -> _State:
+        limit, scope = allowed_seconds() / 2, _scope(plans)
+        if late := {path for path in scope if 0 < limit < self._seconds[path]}:
+            reason = f"the limit of {limit:g} seconds for repairs is reached, which {VARIABLE} sets"
+            raise _UnfitError(reason, (plan for plan in plans if late & plan.scope))
+        began = time.process_time()
+        after = self._checked_with(state, documents)
+        for path in scope:
+            self._seconds[path] += (time.process_time() - began) / len(scope)
+        # A check that broke off has no findings, which must not pass for a cure.
+        if broken := {path for path in scope if after.checked.reports[path].failure}:
+            reason = f"{shown(min(broken))} can't be checked with the repair in place"
+            raise _UnfitError(reason, (plan for plan in plans if broken & plan.scope))
+        return after
 
     def _checked_with(self, state: _State, documents: dict[str, Document]) -> _State:
         """Of a batch that was given up, most comes again, and needn't be checked twice."""
