@@ -7,7 +7,8 @@ import sys
 
 from logs import RECORDED, REPORTS, explained
 
-from tfdoctor.report import FORMATS, write_findings
+from tfdoctor.report import write_findings
+from tfdoctor.settings import FORMATS
 
 _SOURCES = [path.read_bytes() for path in RECORDED + REPORTS * 4]
 

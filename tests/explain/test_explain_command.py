@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from logs import log
 
-from tfdoctor.report import FORMATS
+from tfdoctor.settings import FORMATS
 
 FAULT = log("feed-shape--short-last-batch.tf1")
 

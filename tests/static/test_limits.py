@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from tfdoctor.cli import main
-from tfdoctor.report import FORMATS
+from tfdoctor.settings import FORMATS
 from tfdoctor.source.parsing import parse
 from tfdoctor.static import analysis, workers
 from tfdoctor.static.engine import budget

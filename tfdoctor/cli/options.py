@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from tfdoctor.report import FORMATS
-from tfdoctor.settings import COLORS
+from tfdoctor.settings import COLORS, FORMATS
 
 
 def add_color(parser: argparse._ActionsContainer) -> None:

@@ -9,13 +9,12 @@ from tfdoctor.findings import Finding
 
 # The formats that look the same on any stream, and the module whose `render` writes each.
 _RENDERERS = {"concise": "concise", "json": "json_report", "github": "github", "sarif": "sarif"}
-FORMATS = ("full", *_RENDERERS)
 
 
 def write_findings(
     findings: Sequence[Finding], stream: TextIO, output_format: str, color: str = "auto"
 ) -> None:
-    """Write a report in one of `FORMATS`, importing no more than that takes."""
+    """Write a report in one of `settings.FORMATS`, importing no more than that takes."""
     if output_format in _RENDERERS:
         renderer = importlib.import_module(f"{__name__}.{_RENDERERS[output_format]}")
         report = renderer.render(findings)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 EVERY_RULE = "ALL"
 TARGETS = ("1.15", "2")
+FORMATS = ("full", "concise", "json", "github", "sarif")
 COLORS = ("auto", "always", "never")
 
 

@@ -8,8 +8,7 @@ import sys
 from typing import Any, Callable, Sequence
 
 from tfdoctor.findings.names import suggestion
-from tfdoctor.report import FORMATS
-from tfdoctor.settings import COLORS, TARGETS, Choices, SettingsError, checked_rules
+from tfdoctor.settings import COLORS, FORMATS, TARGETS, Choices, SettingsError, checked_rules
 from tfdoctor.settings.globs import Globs
 from tfdoctor.settings.lookup import PROJECT_FILE
 
