@@ -205,14 +205,14 @@ def create_threads(original, runner, session, coord=None, **words):
 
 
 @wraps(tf.train.Coordinator, "join")
-def join(original, coord, *args, **words):
+def join(original, coord, threads=None, **words):
     def rules():
-        if not any(thread.is_alive() for thread in coord._registered_threads):
+        if not any(thread.is_alive() for thread in [*coord._registered_threads, *(threads or ())]):
             return None  # it looks once a second
         return [] if coord.should_stop() else ["join-without-stop"]
 
     with waiting(rules):
-        return original(coord, *args, **words)
+        return original(coord, threads, **words)
 
 
 def note_initializers(kind, name):
