@@ -11,10 +11,11 @@ import pytest
 from tfdoctor.settings import Choices
 from tfdoctor.settings.lookup import Lookup
 from tfdoctor.source import project as project_module
-from tfdoctor.static import Linter, workers
-from tfdoctor.static.analysis import Analyzer
+from tfdoctor.static import Linter
 from tfdoctor.static.cache import installation, store
 from tfdoctor.static.cache.recorder import Recorder
+from tfdoctor.static.driver import workers
+from tfdoctor.static.driver.analysis import Analyzer
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RULE = "missing-local-init"

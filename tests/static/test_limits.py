@@ -15,7 +15,7 @@ import pytest
 from tfdoctor.cli import main
 from tfdoctor.settings import FORMATS
 from tfdoctor.source.parsing import parse
-from tfdoctor.static import analysis, workers
+from tfdoctor.static.driver import analysis, workers
 from tfdoctor.static.engine import budget
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"

@@ -72,7 +72,9 @@ def _analyze(
 ) -> dict[str, FileReport]:
     if not jobs:
         return {}
-    from tfdoctor.static.workers import check_files  # and with it, the parser and the interpreter
+    from tfdoctor.static.driver.workers import (
+        check_files,  # and with it, the parser and the interpreter
+    )
 
     reports = check_files(list(jobs.items()), overlay)
     return dict(track(reports, len(jobs)) if track else reports)

@@ -10,7 +10,7 @@ from functools import cached_property
 from tfdoctor.findings import Note
 from tfdoctor.source.file import SourceFile
 from tfdoctor.static.api.spelled import Spelled
-from tfdoctor.static.relevance import ImportGraph
+from tfdoctor.static.selection.relevance import ImportGraph
 from tfdoctor.versions.targets import Target
 
 _SMALL_PROGRAM = 48 << 10  # bytes of a file, with all of the user's code that it imports

@@ -11,6 +11,12 @@ from tfdoctor.static.engine.calls import Called, Site, Tested, leaves
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import Unknown, Value
 from tfdoctor.static.places import reached_from, tensorflow_2_name
+from tfdoctor.static.selection.traced_text import (
+    MAKES_A_FUNCTION,
+    MAPS,
+    is_near_a_function,
+    maps_a_suspect,
+)
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.functions import Invoked
 from tfdoctor.static.tensorflow.nodes import Built
@@ -24,7 +30,6 @@ from tfdoctor.static.tensorflow.tracing import (
     current_trace,
     unbound,
 )
-from tfdoctor.static.traced_text import MAKES_A_FUNCTION, MAPS, is_near_a_function, maps_a_suspect
 from tfdoctor.static.verdicts import by_default
 
 # The exceptions read only static facts, or catch the error.

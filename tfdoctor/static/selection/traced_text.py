@@ -6,7 +6,7 @@ import re
 from functools import cache
 
 from tfdoctor.source.file import SourceFile
-from tfdoctor.static.relevance import find, holds, matches, occur
+from tfdoctor.static.selection.relevance import find, holds, matches, occur
 from tfdoctor.static.subject import Subject
 
 MAKES_A_FUNCTION = (

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 
-from tfdoctor.static.analysis import Analyzer
-from tfdoctor.static.containment import contained, failed
-from tfdoctor.static.garbage import collecting_by_hand
+from tfdoctor.static.driver.analysis import Analyzer
+from tfdoctor.static.driver.containment import contained, failed
+from tfdoctor.static.driver.garbage import collecting_by_hand
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.reports import FileReport
 
@@ -27,7 +27,7 @@ def check_files(jobs: list[Job], overlay: Overlay = ()) -> Iterator[Checked]:
         with collecting_by_hand():
             yield from map(make_checker(), jobs)
     else:
-        from tfdoctor.static.pool import map_in_stretches
+        from tfdoctor.static.driver.pool import map_in_stretches
 
         yield from map_in_stretches(make_checker, jobs, workers, _was_fatal)
 

@@ -20,7 +20,7 @@ from tfdoctor.static.engine.logic import TRUE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
-from tfdoctor.static.relevance import Heat
+from tfdoctor.static.selection.relevance import Heat
 
 # A lone function yields less than a script, and a test that is faulty fails by itself.
 _MAX_WORK_ON_A_FUNCTION = 100_000

@@ -12,14 +12,17 @@ from tfdoctor.source.file import SourceFile
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import UnreadableError
 from tfdoctor.source.syntax import Code
-from tfdoctor.static import entries, garbage
 from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
+from tfdoctor.static.driver import garbage
+from tfdoctor.static.driver.suppression import faulty_comments, silenced
+from tfdoctor.static.driver.trails import trails_of
 from tfdoctor.static.engine.budget import MAX_WORK_ON_A_FILE, OutOfBudgetError
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.options import Options, Overlay
-from tfdoctor.static.relevance import Heat, ImportGraph, Relevance, combined, holds
 from tfdoctor.static.reports import FileReport, Trail
-from tfdoctor.static.skimming import (
+from tfdoctor.static.selection import entries
+from tfdoctor.static.selection.relevance import Heat, ImportGraph, Relevance, combined, holds
+from tfdoctor.static.selection.skimming import (
     FOR_A_FUNCTION,
     FOR_A_SMALL_SCRIPT,
     FOR_A_TEST,
@@ -30,9 +33,7 @@ from tfdoctor.static.skimming import (
     allowance_for_script,
 )
 from tfdoctor.static.subject import Subject
-from tfdoctor.static.suppression import faulty_comments, silenced
 from tfdoctor.static.targeting import Targeting
-from tfdoctor.static.trails import trails_of
 from tfdoctor.static.world import World, load_folder
 
 _RECURSION_LIMIT = 4000

@@ -1,0 +1,1 @@
+"""Chooses what is worth interpreting. Most of a large tree never is."""
