@@ -34,9 +34,10 @@ class Toy:
                 for number, line in enumerate(text.splitlines(), 1)
             ]
             failure = "crash" if "crash" in text else ""
-            found = [] if failure else list(self.rule(words))
-            reports[path] = SimpleNamespace(from_script=found, from_functions=[], failure=failure)
-        findings = [each for report in reports.values() for each in report.from_script]
+            ran_out = text.count("costly")
+            found = [] if failure or "too costly" in text else list(self.rule(words))
+            reports[path] = SimpleNamespace(findings=found, failure=failure, out_of_budget=ran_out)
+        findings = [each for report in reports.values() for each in report.findings]
         return SimpleNamespace(findings=findings, reports=reports)
 
     def texts(self):
@@ -192,8 +193,26 @@ def test_a_failure_between_two_files_puts_the_first_back(across_files, project, 
     assert sorted(os.listdir(project)) == [".git", "a.py", "b.py", "c.py"]
 
 
-def test_a_check_that_broke_off_is_no_cure(project):
-    toy = Toy(project, {"a.py": "old\n"}, renames(old="crash"))
+def test_a_file_that_a_repair_leaves_as_it_was_is_not_written(project):
+    def rule(words):
+        if words[0].source_line == "a":
+            other = Location(str(project / "b.py"), 1, 1, 1, 2)
+            yield finding("a", words[0], Replace(words[0], "A"), Replace(other, "b"))
+
+    toy = Toy(project, {"a.py": "a\n", "b.py": "b\n"}, rule)
+    inode = (project / "b.py").stat().st_ino
+    toy.fixes().save()
+    assert toy.texts() == ["A\n", "b\n"]
+    assert (project / "b.py").stat().st_ino == inode
+
+
+def test_code_that_was_followed_only_in_part_before_bars_no_repair(outcome):
+    assert outcome("old\ncostly\n", renames(old="new")) == ("new\ncostly\n", 1, [])
+
+
+@pytest.mark.parametrize("new", ["crash", "'too costly'"])
+def test_a_check_that_broke_off_is_no_cure(project, new):
+    toy = Toy(project, {"a.py": "old\n"}, renames(old=new))
     fixes = toy.fixes()
     fixes.save()
     assert toy.texts() == ["old\n"]

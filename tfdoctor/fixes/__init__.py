@@ -63,7 +63,7 @@ class Fixes(Generic[Result]):
         failed: dict[str, str] = {}
         for group in _linked(self._steps):
             try:
-                saving.save([changes[path] for path in sorted(group)])
+                saving.save([changes[path] for path in sorted(group) if path in changes])
             except DeclinedError as error:
                 failed |= dict.fromkeys(group, str(error))
         if not failed:

@@ -30,8 +30,11 @@ _MOST_ROUNDS_FOR_A_FILE = 200
 
 class Report(Protocol):
     failure: str
-    from_script: list[Finding]
-    from_functions: list[Finding]
+    out_of_budget: int  # entry points that were followed only in part
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Hidden ones too."""
 
 
 class Checked(Protocol):
@@ -236,8 +239,8 @@ class Fixer(Generic[Result]):
         after = self._checked_with(state, documents)
         for path in scope:
             self._seconds[path] += (time.process_time() - began) / len(scope)
-        # A check that broke off has no findings, which must not pass for a cure.
-        if broken := {path for path in scope if after.checked.reports[path].failure}:
+        old, new = state.checked.reports, after.checked.reports
+        if broken := {path for path in scope if _broke_off(old[path], new[path])}:
             reason = f"{shown(min(broken))} can't be checked with the repair in place"
             raise _UnfitError(reason, (plan for plan in plans if broken & plan.scope))
         return after
@@ -255,6 +258,11 @@ class Fixer(Generic[Result]):
         checked = self._recheck(base.checked, stale(base), overlay)
         self._last_tried = _State(checked, documents, state.steps)
         return self._last_tried
+
+
+def _broke_off(before: Report, after: Report) -> bool:
+    """Such a check loses findings, which must not pass for a cure."""
+    return bool(after.failure) or after.out_of_budget > before.out_of_budget
 
 
 def _contents(documents: dict[str, Document]) -> dict[str, bytes]:
@@ -278,7 +286,7 @@ def _scope(plans: list[Plan]) -> list[str]:
 
 def _found(state: _State, path: str) -> list[Finding]:
     report: Report = state.checked.reports[path]
-    return [*report.from_script, *report.from_functions]
+    return report.findings
 
 
 def _all_found(state: _State, paths: Iterable[str]) -> list[Finding]:
