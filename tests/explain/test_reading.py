@@ -95,6 +95,18 @@ def test_a_fault_near_the_edge_of_a_block_keeps_its_frames_and_line(offset):
     assert finding.notes[-1].location.line == before + alone.notes[-1].location.line
 
 
+@pytest.mark.parametrize("steps", [0, 100_000])
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r"])
+def test_lines_are_counted_alike_whatever_ends_them(line_end, steps):
+    data = b"step 1: going on as usual\n" * steps + FAULT
+    assert explained(data.replace(b"\n", line_end)).findings == explained(data).findings
+
+
+def test_the_redrawing_of_a_progress_bar_counts_as_one_line():
+    redrawn = b"10%|#\r50%|#####\r100%|##########\n"
+    assert explained(redrawn + FAULT).findings == explained(b"done\n" + FAULT).findings
+
+
 @pytest.mark.parametrize("filler", [b"x", b"\0", b"Error", b"50%|###|\r", b'File "', b"a.py "])
 def test_a_huge_line_neither_hides_a_fault_nor_fills_memory(filler):
     stream = io.BytesIO(filler * (24_000_000 // len(filler)) + b"\n" + FAULT)

@@ -97,13 +97,13 @@ class Scanner:
 
     def excerpts(self) -> Iterator[Excerpt]:
         """In order and without overlap. The start and the end of the log are always among them."""
-        buffer = self._stream.read(BLOCK)
-        _refuse_other_formats(buffer)
+        blocks = _blocks(self._stream)
+        buffer = next(blocks, b"")
         windows = [(0, REACH)]
         line = 1  # the line at `counted`
         scanned = counted = given = 0
         while True:
-            block = self._stream.read(BLOCK)
+            block = next(blocks, b"")
             buffer += block
             end = _line_end(buffer, max(scanned, len(buffer) - 2 * REACH)) if block else len(buffer)
             for marker in self._markers:
@@ -123,6 +123,16 @@ class Scanner:
             line += buffer.count(b"\n", counted, dropped)
             buffer, windows = buffer[dropped:], []
             scanned, counted, given = end - dropped, max(0, counted - dropped), given - dropped
+
+
+def _blocks(stream: BinaryIO) -> Iterator[bytes]:
+    """A bare CR ends a line where no LF does. Among LFs it only redraws a progress bar."""
+    block = stream.read(BLOCK)
+    _refuse_other_formats(block)
+    cr_ends_lines = b"\r" in block and b"\n" not in block.rstrip()
+    while block:
+        yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if cr_ends_lines else block
+        block = stream.read(BLOCK)
 
 
 def _refuse_other_formats(head: bytes) -> None:
