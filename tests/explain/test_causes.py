@@ -14,6 +14,10 @@ def name(path):
     return path.stem
 
 
+def raising(error):
+    return OUT_OF_MEMORY.rpartition(b"tensorflow.")[0] + error
+
+
 @pytest.mark.parametrize("path", FAULTY, ids=name)
 def test_the_cause_is_among_five_suspects_in_the_users_code(path):
     explanation = explained(path.read_bytes())
@@ -93,10 +97,40 @@ def test_a_closed_queue_is_folded_into_its_cause():
     ],
 )
 def test_an_error_of_no_rule_is_unknown(error):
-    explanation = explained(OUT_OF_MEMORY.rpartition(b"tensorflow.")[0] + error)
+    explanation = explained(raising(error))
     ((note, place),) = explanation.unknown
     assert (explanation.findings, str(place)) == ([], "train.py:9")
     assert error.decode() in note.message
+
+
+def test_a_missing_graph_file_is_not_mended_by_a_bare_prefix():
+    (finding,) = explained(raising(b"OSError: File runs/model.meta does not exist.")).findings
+    assert finding.help.endswith("with `.meta` added")
+
+
+def test_a_fetch_of_an_unknown_name_is_a_value_error():
+    error = (
+        b"ValueError: Fetch argument 'loss' cannot be interpreted as a Tensor."
+        b" (\"The name 'loss' refers to an Operation not in the graph.\")"
+    )
+    (finding,) = explained(raising(error)).findings
+    assert "`ValueError`" in finding.label
+    assert "correct its name" in finding.help
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted", "is_offered"),
+    [
+        (b"(100, 28, 28)", b"(?, 784)", True),
+        (b"(100, 28, 28)", b"(100, 784)", True),
+        (b"(100, 28, 28)", b"(50, 784)", False),
+        (b"(5, 0)", b"(?, ?, 3)", False),
+    ],
+)
+def test_a_reshape_is_offered_only_if_its_result_fits(given, wanted, is_offered):
+    error = b"ValueError: Cannot feed value of shape %s for Tensor 'x:0', which has shape '%s'"
+    (finding,) = explained(raising(error % (given, wanted))).findings
+    assert ("np.reshape" in finding.help) == is_offered
 
 
 def test_threads_that_an_unknown_error_cuts_off_are_not_blamed():

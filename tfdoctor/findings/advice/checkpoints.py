@@ -6,6 +6,10 @@ import enum
 from typing import NamedTuple, Sequence
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note, Table
+from tfdoctor.findings.advice import pointing
+
+_PASS_PREFIX = "pass the prefix that `Saver.save` returned, or `latest_checkpoint(folder)`"
+_SAVED_FOLDER = "the folder in which `Saver.save` wrote its `checkpoint` file"
 
 
 class Cause(enum.Enum):
@@ -78,9 +82,11 @@ class Search(NamedTuple):
     def repair(self) -> str:
         if self.instead:
             return f"a checkpoint is at `{self.instead}`; if it is the one, pass that path"
-        if self.function in ("restore", "checkpoint_exists", "import_meta_graph"):
-            return "pass the prefix that `Saver.save` returned, or `latest_checkpoint(folder)`"
-        return "pass the folder in which `Saver.save` wrote its `checkpoint` file"
+        if self.function == "import_meta_graph":
+            return f"{_PASS_PREFIX}, with `.meta` added"
+        if self.function in ("restore", "checkpoint_exists"):
+            return _PASS_PREFIX
+        return f"pass {_SAVED_FOLDER}"
 
 
 def checkpoint_mismatch(
@@ -98,11 +104,12 @@ def checkpoint_mismatch(
     if first.nearest == first.name:
         fault = f"is {first.shape} in the graph but {first.saved_shape} in the checkpoint"
     count = f"; {len(differences)} of {asked} variables don't match" if differences[1:] else ""
-    causes = {each.cause: each for each in reversed(differences)}
-    ordered = [causes[cause] for cause in dict.fromkeys(each.cause for each in differences)]
-    notes = [Note(f"this creates `{first.name}`", created_at)] if created_at else []
+    first_by_cause: dict[Cause, Difference] = {}
+    for each in differences:
+        first_by_cause.setdefault(each.cause, each)
+    notes = [*pointing(f"this creates `{first.name}`", created_at)]
     notes.append(Note(f"the checkpoint is `{path}`"))
-    for each in ordered:
+    for each in first_by_cause.values():
         ours, theirs = (f"`{part}`" if part else "none" for part in (each.ours, each.theirs))
         notes.append(Note(f"likely cause: {each.cause.reason.format(ours=ours, theirs=theirs)}"))
     return Finding(
@@ -120,7 +127,9 @@ def checkpoint_mismatch(
     )
 
 
-def mismatch_in_log(name: str, cause: Cause, restored_at: Location | None) -> Finding:
+def mismatch_in_log(
+    name: str, cause: Cause, restored_at: Location | None, other: Cause | None = None
+) -> Finding:
     """A log names one variable that the checkpoint lacks, and none whose shape differs."""
     return Finding(
         "checkpoint-mismatch",
@@ -132,6 +141,7 @@ def mismatch_in_log(name: str, cause: Cause, restored_at: Location | None) -> Fi
         "this restore fails",
         (
             Note(f"likely cause: {cause.reason}"),
+            *([Note(f"or {other.reason}: then {other.repair}")] if other else []),
             Note("`tfdoctor run` lists each difference, beside the checkpoint's nearest name"),
         ),
         cause.repair,
@@ -146,7 +156,7 @@ def restore_from_none(restored_at: Location | None, search: Search | None) -> Fi
         restored_at,
         "there is nothing to restore",
         (search.note(),) if search else (),
-        search.repair if search else Search("", "restore", None, "").repair,
+        search.repair if search else _PASS_PREFIX,
     )
 
 
@@ -154,7 +164,7 @@ def restore_from_none_in_log(restored_at: Location | None) -> Finding:
     searches = "`latest_checkpoint` and `get_checkpoint_state`"
     return restore_from_none(restored_at, None)._replace(
         notes=(Note(f"{searches} give None where they find no checkpoint"),),
-        help=f"in the search, {Search('', 'latest_checkpoint', None, '').repair}",
+        help=f"give that call {_SAVED_FOLDER}",
     )
 
 
@@ -168,6 +178,16 @@ def restore_from_wrong_path(search: Search) -> Finding:
         (Note(search.reason),),
         search.repair,
     )
+
+
+def wrong_path_in_log(path: str, used_at: Location | None, *, is_meta_graph: bool) -> Finding:
+    """A log doesn't show what is at the path."""
+    function = "restore"
+    reason = "a checkpoint's path is the prefix of its files, without `.index` or `.data-...`"
+    if is_meta_graph:
+        function = "import_meta_graph"
+        reason = "the graph's file is named after the checkpoint, with its step if it has one"
+    return restore_from_wrong_path(Search(path, function, used_at, reason))
 
 
 def untrained_weights(search: Search, used_at: Location | None) -> Finding:

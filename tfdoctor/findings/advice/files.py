@@ -6,6 +6,7 @@ import enum
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
+from tfdoctor.findings.advice import pointing
 
 
 class Remedy(enum.Enum):
@@ -47,14 +48,13 @@ def gfile_zip(
         remote = f"`{gfile}.{copy}` it to a temporary file and read that"
     remote = remedy.value if remedy else remote
     either = f"use the built-in `open` for a local path; if the path may be remote, {remote}"
-    opened = [Note("the GFile is opened here", opened_at)] if opened_at else []
     return Finding(
         "gfile-zip",
         ERROR if writing or failed else WARNING,
         f"`{consumer}` {'writes' if writing else 'reads'} {archive} through a GFile",
         used_at,
         "this needs a real file",
-        (*opened, *evidence, Note(risk)),
+        (*pointing("the GFile is opened here", opened_at), *evidence, Note(risk)),
         remote if remedy is Remedy.OPEN else either,
     )
 

@@ -10,7 +10,7 @@ import enum
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
-from tfdoctor.findings.advice import near
+from tfdoctor.findings.advice import near, pointing
 
 
 class Traced(enum.Enum):
@@ -28,10 +28,6 @@ def _named(name: str, traced: Traced = Traced.FUNCTION) -> str:
     return f"the {traced.value[2:]} `{name}`"
 
 
-def _notes(*notes: Note) -> tuple[Note, ...]:
-    return tuple(note for note in notes if note.location)
-
-
 def variable_in_function(
     created_at: Location | None,
     traced_at: Location | None = None,
@@ -46,7 +42,7 @@ def variable_in_function(
         f"{_named(name, traced)} creates new variables each time it is traced",
         created_at,
         "only the first trace may create variables",
-        (*_notes(Note("TensorFlow traces it from here", traced_at)), *evidence),
+        (*pointing("TensorFlow traces it from here", traced_at), *evidence),
         "create the variable, or the layer, model or optimizer that owns it, once, outside the"
         " function; to use a second model or optimizer, give it a `tf.function` of its own",
     )
@@ -68,10 +64,8 @@ def variable_on_later_call(
         used_at,
         "this creates the object's variables on first use",
         (
-            *_notes(
-                Note(
-                    "only the first call may create variables, and this is a later one", called_at
-                ),
+            *pointing(
+                "only the first call may create variables, and this is a later one", called_at
             ),
             *evidence,
         ),
@@ -98,7 +92,7 @@ def eager_value_in_function(
         f"Python asks for a tensor's value while {_named(name, traced)} is traced",
         used_at,
         "the tensor is symbolic here, and has no value",
-        (*_notes(Note("TensorFlow traces the code from here", traced_at)), *evidence),
+        (*pointing("TensorFlow traces the code from here", traced_at), *evidence),
         f"compute this with TensorFlow ops{otherwise}; code that needs NumPy can run under"
         f" `{tf}.py_function` or `{tf}.numpy_function`",
     )
@@ -127,7 +121,7 @@ def leaked_graph_tensor(
         f"a tensor that was made inside {_named(name, traced)} is used outside it",
         used_at,
         "the tensor is out of scope here",
-        (*_notes(Note("this makes the tensor, which Python code keeps", created_at)), *evidence),
+        (*pointing("this makes the tensor, which Python code keeps", created_at), *evidence),
         repairs[traced],
     )
 
@@ -144,7 +138,7 @@ def retracing_of_new_function(
         name,
         made_at,
         "this makes a new function each time, with no traces yet",
-        (*_notes(Note("this loop repeats it", loop_at)), *evidence),
+        (*pointing("this loop repeats it", loop_at), *evidence),
         f"make the `{tf}.function` once, outside the loop{near(loop_at, made_at)}, and pass what"
         " changes as tensors",
     )

@@ -191,6 +191,10 @@ def unused_initializer(built_at: Location | None) -> Note:
     return Note("this builds the initializer, but this session never runs it", built_at)
 
 
+def resets_weights() -> Note:
+    return Note("the global initializer resets weights: run it before any restore or training")
+
+
 def also_unset(names: Sequence[str]) -> Note:
     shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMES])
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
-from tfdoctor.findings.advice import Spelling, before, near
+from tfdoctor.findings.advice import Spelling, before, near, pointing
 
 
 def queue_runners_not_started(
@@ -94,7 +94,10 @@ def join_without_stop(
         f"`join` waits for the input threads, but nothing {asked}",
         joined_at,
         "this never returns",
-        (*_at("the threads start here, and run until a stop is requested", started_at), *evidence),
+        (
+            *pointing("the threads start here, and run until a stop is requested", started_at),
+            *evidence,
+        ),
         f"call `{coordinator}.request_stop()`{before(joined_at, joined_at)}",
     )
 
@@ -126,6 +129,13 @@ def close_before_stop(
     )
 
 
+def close_before_stop_in_log(started_at: Location | None) -> Finding:
+    """A log doesn't show what closed the session."""
+    return close_before_stop(None, None, started_at, by_block=False)._replace(
+        help="call `request_stop()` and `join` before the session closes or its `with` block ends"
+    )
+
+
 def release_feeder(queue: str) -> Note:
     return Note(
         f"`request_stop()` doesn't wake a thread that is blocked on `{queue}`: also run the queue's"
@@ -143,7 +153,7 @@ def join_on_blocked_feeder(
         f"{waiter} waits for a thread that is blocked on the full queue `{queue}`",
         joined_at or started_at,
         "this never returns" if joined_at else "this thread never ends",
-        (*_at("the thread starts here", joined_at and started_at), release_feeder(queue)),
+        (*pointing("the thread starts here", joined_at and started_at), release_feeder(queue)),
         "stop the thread with `request_stop()` and close its queue"
         + (before(joined_at, joined_at) if joined_at else " before the program ends"),
     )
@@ -193,7 +203,7 @@ def producer_died(
         (
             *([error] if error else []),
             *(Note("called from here", caller) for caller in callers),
-            *_at("the thread starts here", started_at),
+            *pointing("the thread starts here", started_at),
             effect,
             *evidence,
         ),
@@ -231,10 +241,10 @@ def producer_ended(
         run_at or queue_at,
         "this run waits on it forever" if run_at else "a queue runner waits on it forever",
         (
-            *_at("the thread starts here", started_at),
-            *_at("this filled the queue", filled_at),
-            *_at("this enqueue op is built, and never run", unused_enqueue),
-            *_at("this creates the queue", queue_at),
+            *pointing("the thread starts here", started_at),
+            *pointing("this filled the queue", filled_at),
+            *pointing("this enqueue op is built, and never run", unused_enqueue),
+            *pointing("this creates the queue", queue_at),
             *evidence,
         ),
         repair,
@@ -248,7 +258,7 @@ def queue_is_full(queue: str, run_at: Location | None, queue_at: Location | None
         f"the queue `{queue}` is full, and no thread takes from it",
         run_at,
         "this run waits for room forever",
-        _at("this creates the queue", queue_at),
+        pointing("this creates the queue", queue_at),
         "raise the queue's `capacity`, or enqueue from another thread than the one that dequeues",
     )
 
@@ -266,7 +276,3 @@ def still_waiting(
     threads = ", ".join(sorted({str(each) for each in busy})[:3])
     hope = f"; other threads are at {threads}" if threads else ""
     return f"still waiting after {seconds:.0f} s: {subject}{hope}. The program goes on."
-
-
-def _at(message: str, place: Location | None) -> tuple[Note, ...]:
-    return (Note(message, place),) if place else ()

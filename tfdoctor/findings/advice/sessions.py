@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import operator
 from typing import Sequence
 
 from tfdoctor.findings import ERROR, Finding, Location, Note
 from tfdoctor.findings.advice import near, pointing
+
+
+class Unfetchable(enum.Enum):
+    """An object that is fetched in place of what it makes: how to say it, and the repair."""
+
+    OPTIMIZER = ("an optimizer", "fetch the op that its `minimize` returns")
+    DATASET = ("a dataset", "make an iterator of it, and fetch that one's `get_next()`")
+    ITERATOR = ("an iterator", "call its `get_next()` once, and fetch what that returns")
+    ARRAY = ("a NumPy array", "use that array as it is, since it needs no run")
 
 
 def unfed_placeholder(
@@ -108,6 +118,9 @@ def _reshaping(
     def size(shape: Sequence[int | None]) -> int:
         return functools.reduce(operator.mul, (each or 0 for each in shape), 1)
 
+    def batch_fits(count: int) -> bool:
+        return wanted[0] in (None, count)
+
     if given[:1] == (0,):
         return "the value is empty: skip this run, or correct the slice that selects the batch"
     if fits((1, *given)):
@@ -123,7 +136,13 @@ def _reshaping(
             f"make the placeholder's first size `None`{declared}, or feed only batches of exactly"
             f" {wanted[0]}"
         )
-    if is_whole_numbers and len(given) == 1 and len(wanted) == 2 and wanted[1]:
+    if (
+        is_whole_numbers
+        and len(given) == 1
+        and len(wanted) == 2
+        and wanted[1]
+        and batch_fits(given[0])
+    ):
         return (
             f"if these are class numbers, feed `np.eye({wanted[1]})[value]`, or use a `sparse_`"
             " loss with a placeholder of one axis"
@@ -134,8 +153,13 @@ def _reshaping(
         return "move the channels to the last axis, with `np.moveaxis(value, 1, -1)`"
     if len(given) == len(wanted) > 2 and fits((given[0], given[-1], *given[1:-1])):
         return "move the channels to the second axis, with `np.moveaxis(value, -1, 1)`"
-    is_batch = len(wanted) > 1 and len(given) != len(wanted)
-    if is_batch and size(wanted[1:]) in (size(given[1:]), size(given)):
+    example = size(wanted[1:])  # 0 if one of its sizes is open
+    is_batch = len(wanted) > 1 and len(given) != len(wanted) and example > 0
+    if (
+        is_batch
+        and example in (size(given[1:]), size(given))
+        and batch_fits(size(given) // example)
+    ):
         return f"reshape the value, with `np.reshape(value, {(-1, *wanted[1:])})`"
     return f"feed a value of shape {wanted}, or change the placeholder{declared} to fit the data"
 
@@ -160,6 +184,31 @@ def invalid_fetch(
         (*([origin] if origin else []), *evidence),
         repair or "fetch a tensor or an op there, or leave it out",
     )
+
+
+def fetch_of_unknown_name(
+    run_at: Location | None, value: str, position: str, *, origin: Note | None = None
+) -> Finding:
+    repair = "fetch the tensor itself, or correct its name, which has the form `op:0`"
+    finding = invalid_fetch(run_at, value, position, origin=origin, repair=repair)
+    return finding._replace(label="TensorFlow raises `ValueError` here")
+
+
+def fetch_of_function(
+    run_at: Location | None, value: str, position: str, name: str, *, origin: Note | None = None
+) -> Finding:
+    repair = f"call `{name}`, and fetch what it returns"
+    return invalid_fetch(run_at, value, position, origin=origin, repair=repair)
+
+
+def fetch_of_result(run_at: Location | None, value: str, position: str, origin: Note) -> Finding:
+    repair = "use that value as it is, or fetch the tensor that it came from"
+    return invalid_fetch(run_at, value, position, origin=origin, repair=repair)
+
+
+def fetch_of_object(run_at: Location | None, position: str, kind: Unfetchable) -> Finding:
+    value, repair = kind.value
+    return invalid_fetch(run_at, value, position, repair=repair)
 
 
 def fetch_of_no_return(
@@ -227,6 +276,15 @@ def fetch_overwritten(
     )
 
 
+def fetch_overwritten_in_log() -> Finding:
+    """For a log that shows neither the name nor the assignment."""
+    return fetch_overwritten("the name", None, None)._replace(
+        message="the result of an earlier run replaces a name that is fetched again",
+        notes=(),
+        help="give each result of `run` a name other than that of the op",
+    )
+
+
 def closed_session(
     used_at: Location | None,
     closed_at: Location | None,
@@ -256,6 +314,13 @@ def closed_session(
     )
 
 
+def closed_session_in_log(used_at: Location | None) -> Finding:
+    """A log doesn't show what closed it."""
+    return closed_session(used_at, None, by_block=True)._replace(
+        help="move this use inside the `with` block, or before the call of `close`"
+    )
+
+
 def no_default_session(
     call: str,
     used_at: Location | None,
@@ -267,23 +332,30 @@ def no_default_session(
 ) -> Finding:
     """`session_at` is an open session that isn't the default one, and `session` its name here."""
     why = "a managed session is never made the default" if is_managed else "it is not the default"
-    repair = "do this inside `with tf.Session():`, after initializing what it needs"
-    if session_at and call in ("eval", "run"):
-        repair = f"use `{session or 'sess'}.run(...)` in place of `.{call}()`"
-    elif session_at:
-        repair = f"pass `{session or 'sess'}` to `{call}`"
+    repair = "do this inside the `with` block of a `Session`, after initializing what it needs"
+    if session_at:
+        repair = _with_named_session(call, session or "sess")
     return Finding(
         "no-default-session",
         ERROR,
         f"`{call}()` is called with no session, and there is no default session",
         used_at,
         "TensorFlow raises `ValueError` here",
-        (
-            *([Note(f"this session is open, but {why}", session_at)] if session_at else []),
-            *evidence,
-        ),
+        (*pointing(f"this session is open, but {why}", session_at), *evidence),
         repair,
     )
+
+
+def no_default_session_in_log(call: str, used_at: Location | None) -> Finding:
+    """A log doesn't show whether a session is open, but most programs have one."""
+    finding = no_default_session(call, used_at, None, None)
+    return finding._replace(help=_with_named_session(call, "sess"))
+
+
+def _with_named_session(call: str, session: str) -> str:
+    if call in ("eval", "run"):
+        return f"use `{session}.run(...)` in place of `.{call}()`"
+    return f"pass `{session}` to `{call}`"
 
 
 def wrong_graph(

@@ -6,9 +6,8 @@ import re
 
 from tfdoctor.errors.messages.checkpoints import Checkpoint
 from tfdoctor.errors.messages.files import Files
-from tfdoctor.findings import Note
 from tfdoctor.findings.advice import checkpoints, files
-from tfdoctor.findings.advice.checkpoints import Cause, Search
+from tfdoctor.findings.advice.checkpoints import Cause
 from tfdoctor.logs.failures import Failure
 from tfdoctor.logs.frames import passes_through
 from tfdoctor.logs.suspects import Suspect
@@ -24,17 +23,14 @@ def failed_restore(failure: Failure) -> list[Suspect]:
         return [Suspect(checkpoints.mismatch_in_log("", Cause.SHAPE, place))]
     if symptom is Checkpoint.MISSING_KEY:
         cause = Cause.SLOTS if re.search(SLOT, failure.name) else Cause.ABSENT
-        finding = checkpoints.mismatch_in_log(failure.name, cause, place)
-        if cause is Cause.ABSENT and re.match(r"[^/]*_\d+(?:/|$)", failure.name):
-            twice = Cause.BUILT_TWICE
-            note = Note(f"or {twice.reason}: then {twice.repair}")
-            finding = finding._replace(notes=(*finding.notes, note))
-        return [Suspect(finding)]
+        is_numbered = re.match(r"[^/]*_\d+(?:/|$)", failure.name)
+        other = Cause.BUILT_TWICE if cause is Cause.ABSENT and is_numbered else None
+        return [Suspect(checkpoints.mismatch_in_log(failure.name, cause, place, other))]
     if symptom in (Checkpoint.NO_PATH, Checkpoint.NO_STATE) or failure.name == "None.meta":
         return [Suspect(checkpoints.restore_from_none_in_log(place))]
     path = failure.name or failure.quote.partition("checkpoint: ")[2].strip()
-    reason = "a checkpoint's path is the prefix of its files, without `.index` or `.data-...`"
-    return [Suspect(checkpoints.restore_from_wrong_path(Search(path, "restore", place, reason)))]
+    is_meta_graph = symptom is Checkpoint.NO_META_GRAPH
+    return [Suspect(checkpoints.wrong_path_in_log(path, place, is_meta_graph=is_meta_graph))]
 
 
 def misused_gfile(failure: Failure) -> list[Suspect]:

@@ -88,11 +88,9 @@ def ended_input(failure: Failure) -> list[Suspect]:
 
 
 def closed_under_threads(failure: Failure) -> list[Suspect]:
-    started_at = failure.call_of("start_queue_runners")
-    finding = input_threads.close_before_stop(None, None, started_at, by_block=False)
-    repair = "call `request_stop()` and `join` before the session closes or its `with` block ends"
+    finding = input_threads.close_before_stop_in_log(failure.call_of("start_queue_runners"))
     why = "an input thread was cut off, and its error was not taken as a normal stop"
-    return [Suspect(finding._replace(help=repair), why)]
+    return [Suspect(finding, why)]
 
 
 def stall(failure: Failure) -> list[Suspect]:

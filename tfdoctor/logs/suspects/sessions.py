@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from tfdoctor.errors import Symptom
 from tfdoctor.errors.messages.sessions import Sessions
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import sessions as advice
@@ -12,10 +11,6 @@ from tfdoctor.logs.failures import Failure
 from tfdoctor.logs.frames import passes_through
 from tfdoctor.logs.suspects import Suspect, porting
 
-_FETCHED: dict[Symptom | None, str] = {
-    Sessions.FETCH_OF_NONE: "`None`",
-    Sessions.FETCH_OF_UNKNOWN_NAME: "a name that the graph doesn't have",
-}
 _RUN = r"([\w.,\[\]() ]+)=\s*[\w.]+\.run\((.*)"
 
 
@@ -35,8 +30,7 @@ def refused_run(failure: Failure) -> list[Suspect]:
 
 
 def closed_session(failure: Failure) -> list[Suspect]:
-    finding = advice.closed_session(failure.raised_at, None, by_block=True)
-    return [Suspect(finding._replace(help=f"{finding.help}, or before the call of `close`"))]
+    return [Suspect(advice.closed_session_in_log(failure.raised_at))]
 
 
 def closed_managed_session(failure: Failure) -> list[Suspect]:
@@ -59,9 +53,7 @@ def _plain_refusal(failure: Failure) -> Finding | None:
         )
         return advice.feed_shape(failure.name, [size or 0 for size in given], wanted, place, None)
     if symptom is Sessions.NO_DEFAULT_SESSION:
-        call = failure.name or "start_queue_runners"
-        # The log doesn't show where a session is open; that note would point at the wrong line.
-        return advice.no_default_session(call, place, None, place)._replace(notes=())
+        return advice.no_default_session_in_log(failure.name or "start_queue_runners", place)
     if symptom in (Sessions.WRONG_GRAPH, Sessions.MIXED_GRAPHS):
         return advice.wrong_graph(place, None, is_mixed=symptom is Sessions.MIXED_GRAPHS)
     if symptom is Sessions.GRAPH_FINALIZED:
@@ -71,19 +63,20 @@ def _plain_refusal(failure: Failure) -> Finding | None:
 
 def _bad_fetch(failure: Failure) -> list[Suspect]:
     place = failure.raised_at
-    value = _FETCHED.get(failure.symptom, f"a value of type `{failure.name}`")
+    if failure.symptom is Sessions.FETCH_OF_UNKNOWN_NAME:
+        return [
+            Suspect(advice.fetch_of_unknown_name(place, "a name that the graph doesn't have", ""))
+        ]
+    is_none = failure.symptom is Sessions.FETCH_OF_NONE
+    value = "`None`" if is_none else f"a value of type `{failure.name}`"
     invalid = advice.invalid_fetch(place, value, "")
-    if failure.symptom not in (Sessions.FETCH_OF_NONE, Sessions.FETCH_OF_VALUE):
+    if failure.symptom is Sessions.FETCH_OF_OBJECT:
         return [Suspect(invalid)]
     name = _assigned_and_fetched(failure.source)
     if name:
         why = f"this line both fetches `{name}` and assigns to it"
         return [Suspect(advice.fetch_overwritten(name, place, place), why)]
-    overwritten = advice.fetch_overwritten("the name", None, None)._replace(
-        message="the result of an earlier run replaces a name that is fetched again",
-        notes=(),
-        help="give each result of `run` a name other than that of the op",
-    )
+    overwritten = advice.fetch_overwritten_in_log()
     if failure.symptom is Sessions.FETCH_OF_VALUE:
         return [
             Suspect(overwritten, "an array or a number is what an earlier run returns"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tfdoctor.errors.messages.state import State
-from tfdoctor.findings import Location, Note
+from tfdoctor.findings import Location
 from tfdoctor.findings.advice import initialization as advice
 from tfdoctor.findings.advice.initialization import Kind, SetUp, Unset
 from tfdoctor.logs.failures import Failure
@@ -74,7 +74,6 @@ def epoch_counter(failure: Failure) -> Unset:
 
 
 def never_initialized(failure: Failure, unset: Unset, why: str, *, in_pipeline: bool) -> Suspect:
-    warning = Note("the global initializer resets weights: run it before any restore or training")
     finding = advice.missing_init(
         unset,
         _started_at(failure) if in_pipeline else failure.raised_at,
@@ -82,7 +81,7 @@ def never_initialized(failure: Failure, unset: Unset, why: str, *, in_pipeline: 
         by_input_threads=in_pipeline,
         set_up=SetUp.MANAGED if _is_managed(failure) else SetUp.PLAIN,
         may_be_saved=True,  # a log doesn't show whether the weights were trained elsewhere
-        evidence=[warning] if unset.kind is Kind.GLOBAL else [],
+        evidence=[advice.resets_weights()] if unset.kind is Kind.GLOBAL else [],
     )
     return Suspect(finding, why)
 
