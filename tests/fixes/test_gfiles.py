@@ -35,6 +35,13 @@ import pickle
 import tensorflow as tf
 -labels = pickle.loads(tf.io.gfile.GFile('labels.pkl').read())
 +labels = pickle.loads(tf.io.gfile.GFile('labels.pkl', 'rb').read())
+#### a backslash among the arguments
+import pickle
+import tensorflow as tf
+def load(path):
+-    return pickle.load(tf.gfile.GFile(path \\
++    return pickle.load(tf.gfile.GFile(path, "rb" \\
+    ))
 #### the mode by keyword
 import pickle
 from tensorflow import gfile

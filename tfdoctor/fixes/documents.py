@@ -11,14 +11,13 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from tfdoctor.fixes import notebook_json
-from tfdoctor.fixes.pages import DeclinedError, Page, Splice, in_order, spliced
+from tfdoctor.fixes.pages import DeclinedError, Page, Patch, Splice, in_order, spliced
 from tfdoctor.source import magics
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.notebook import Notebook
 from tfdoctor.source.reading import UnreadableError
 
 _LINE_END = re.compile(r"\r\n?|\n")
-_Changes = dict[int | None, list[tuple[int, int, str]]]
 
 
 class Document:
@@ -38,7 +37,7 @@ class Document:
 
     def changed(self, splices: Iterable[Splice]) -> Document:
         """It is read back, and must hold the intended text and be as valid as before."""
-        changes: _Changes = {}
+        changes: dict[int | None, list[Patch]] = {}
         for (page, start, end), text, _ in in_order(splices):
             changes.setdefault(page.cell, []).append((start, end, text))
         try:
@@ -63,17 +62,17 @@ class Document:
         lines = io.BytesIO(b"\n".join(self.raw.splitlines()[:2]))
         return tokenize.detect_encoding(lines.readline)[0]
 
-    def _changed_script(self, changes: list[tuple[int, int, str]]) -> bytes:
+    def _changed_script(self, changes: list[Patch]) -> bytes:
         saved = self.raw.decode(self._encoding)
         if saved.encode(self._encoding) != self.raw:
             raise DeclinedError(f"saving it as {self._encoding} would change other bytes")
 
         def in_saved(offset: int) -> int:
-            row = page.text.count("\n", 0, offset)
+            row = page.row_of(offset)
             return starts[row] + offset - page.starts[row]
 
         def with_line_ends(offset: int, text: str) -> str:
-            row = min(page.text.count("\n", 0, offset), len(ends) - 1)
+            row = min(page.row_of(offset), len(ends) - 1)
             return text.replace("\n", ends[row][0]) if ends else text
 
         page = self.pages[None]

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from tfdoctor.fixes.pages import DeclinedError, Page, Span, Splice, parts
+from tfdoctor.fixes.pages import DeclinedError, Page, Span, Splice
 from tfdoctor.fixes.statements import Statement
 from tfdoctor.source import lowering, syntax
+from tfdoctor.source.nodes import IMPORTS, parts
 from tfdoctor.source.parsing import parse
 
 
@@ -77,7 +78,7 @@ def _statements_ahead(pages: list[Page], uses: list[Span]) -> Iterator[tuple[Pag
 
 
 def _imported_by(node: Node) -> list[_Binding]:
-    if node.type not in ("import_statement", "import_from_statement"):
+    if node.type not in IMPORTS:
         return []
     return list(_bindings(lowering.block(parse(node.text or b""))))
 

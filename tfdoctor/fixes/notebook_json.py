@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from tfdoctor.fixes.pages import spliced
+from tfdoctor.fixes.pages import Patch, spliced
 
-_Change = tuple[int, int, str]
 _DECODER = json.JSONDecoder()
 _GAP = re.compile(r"[\s,:]*")
 # What stands for one character of a page: a line end, a surrogate pair, an escape, or itself.
@@ -26,9 +25,9 @@ class _Value(NamedTuple):
     end: int
 
 
-def changed(raw: bytes, changes: Mapping[int | None, list[_Change]]) -> bytes:
+def changed(raw: bytes, changes: Mapping[int | None, list[Patch]]) -> bytes:
     text = raw.decode()
-    placed: list[_Change] = []
+    placed: list[Patch] = []
     for number, (cell, field) in enumerate(_cells(text), 1):
         if number in changes:
             source = _members(text, cell)[field]
@@ -58,9 +57,7 @@ def _members(text: str, container: _Value) -> dict[str, _Value]:
     return dict(zip(keys, items[1::2], strict=True))
 
 
-def _in_json(
-    text: str, source: _Value, changes: list[_Change], lacks_ends: bool
-) -> Iterator[_Change]:
+def _in_json(text: str, source: _Value, changes: list[Patch], lacks_ends: bool) -> Iterator[Patch]:
     is_list = text[source.start] == "["
     strings = list(_items(text, source)) if is_list else [source]
     lacks_ends = lacks_ends and is_list and "\n" not in json.loads(text[slice(*strings[0])])

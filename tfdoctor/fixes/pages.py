@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node, Point
 
 from tfdoctor.findings import Location
+from tfdoctor.source.nodes import last_token
 from tfdoctor.source.parsing import parse
+
+Patch = tuple[int, int, str]  # the start and end of old text, and the new text
 
 
 class DeclinedError(Exception):
@@ -45,6 +48,9 @@ class Page:
     def end(self, node: Node) -> int:
         return self.offset(last_token(node).end_point)
 
+    def row_of(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
+
     def line_end(self, row: int) -> int:
         return self.starts[row] + len(self.lines[row])
 
@@ -63,7 +69,7 @@ class Page:
 
     def is_magic(self, offset: int) -> bool:
         """Whether the rest of the line is IPython, for which the Python only stands in."""
-        row = bisect_right(self.starts, offset) - 1
+        row = self.row_of(offset)
         column = offset - self.starts[row]
         return self.python_line(row)[column:] != self.lines[row][column:]
 
@@ -106,7 +112,7 @@ def in_order(splices: Iterable[Splice]) -> list[Splice]:
     return sorted(splices, key=lambda splice: splice.span[1:])
 
 
-def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
+def spliced(text: str, changes: Iterable[Patch]) -> str:
     pieces: list[str] = []
     position = 0
     for start, end, new in changes:
@@ -117,21 +123,3 @@ def spliced(text: str, changes: Iterable[tuple[int, int, str]]) -> str:
 
 def margin(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t\f"))]
-
-
-def parts(node: Node) -> list[Node]:
-    """Its named children, without comments and backslashes."""
-    return [child for child in node.named_children if not child.is_extra]
-
-
-def last_token(node: Node) -> Node:
-    """A block takes in the comments after it, which this leaves out."""
-    while children := [child for child in node.children if not child.is_extra]:
-        node = children[-1]
-    return node
-
-
-def lineage(node: Node | None) -> Iterator[Node]:
-    while node is not None:
-        yield node
-        node = node.parent

@@ -8,19 +8,9 @@ from itertools import takewhile
 from tree_sitter import Node
 
 from tfdoctor.findings import Location
-from tfdoctor.fixes.pages import (
-    DeclinedError,
-    Page,
-    Span,
-    Splice,
-    last_token,
-    lineage,
-    margin,
-    parts,
-)
+from tfdoctor.fixes.pages import DeclinedError, Page, Span, Splice, margin
+from tfdoctor.source.nodes import BLOCKS, DEFINITIONS, last_token, lineage, parts
 
-_SUITES = ("module", "block")
-_DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
 _LATER_CLAUSES = ("elif_clause", "except_clause")
 _NOTHING_MORE = re.compile(r"[ \t\f]*;?[ \t\f]*(#.*)?")
 # Comments that mark a cell or a region, and so belong to no statement.
@@ -53,7 +43,7 @@ class Statement:
         for node in lineage(page.find(place)[0]):
             if node.type in _LATER_CLAUSES:
                 raise DeclinedError("no statement can stand beside an `elif` or `except` line")
-            if node.parent and node.parent.type in _SUITES and not node.is_extra:
+            if node.parent and node.parent.type in BLOCKS and not node.is_extra:
                 if page.lines[node.start_point[0]].lstrip().startswith((">>>", "... ")):
                     raise DeclinedError("the cell is pasted from a prompt")
                 return cls(page, node)
@@ -93,7 +83,7 @@ class Statement:
         """Nothing may come before a docstring, a `__future__` import or a cell magic."""
         if self.page.lines[self._row].lstrip().startswith("%%"):
             return self, True
-        preamble = preamble_of(self._suite)
+        preamble = _preamble_of(self._suite)
         if self._index < len(preamble):
             return Statement(self.page, preamble[-1]), True
         return self, after
@@ -118,7 +108,7 @@ class Statement:
         page = self.page
         gap = "\n"
         brings_gap = lines.startswith("\n") if after else lines.endswith("\n")
-        if self.node.type in _DEFINITIONS and not brings_gap:
+        if self.node.type in DEFINITIONS and not brings_gap:
             gap += "\n" if self.indent else "\n\n"
         if after:
             offset = page.line_end(self._bottom_row())
@@ -181,9 +171,8 @@ class Statement:
 
     def _is_comment(self, row: int) -> bool:
         line = self.page.lines[row]
-        return self.page.node_at(row, len(margin(line))).type == "comment" and not _MARKER.match(
-            line
-        )
+        first = self.page.node_at(row, len(margin(line)))
+        return first.type == "comment" and not _MARKER.match(line)
 
     def _unit(self) -> str:
         """One level of indentation: that of its own block, or else of the page's first."""
@@ -205,12 +194,12 @@ def _reindented(lines: str, old: str, new: str) -> str:
     return layout.reindented(lines, old, new)
 
 
-def preamble_of(suite: Node) -> list[Node]:
+def _preamble_of(suite: Node) -> list[Node]:
     """The docstring and the `__future__` imports that open a block."""
     statements = parts(suite)
     owner = suite.parent
     has_docstring = (
-        (owner is None or owner.type in _DEFINITIONS)
+        (owner is None or owner.type in DEFINITIONS)
         and bool(statements)
         and statements[0].type == "expression_statement"
         and [part.type for part in parts(statements[0])] in (["string"], ["concatenated_string"])

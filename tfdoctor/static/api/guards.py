@@ -10,7 +10,8 @@ from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.static.api.references import ancestors, identifiers
+from tfdoctor.source.nodes import ancestors
+from tfdoctor.static.api.references import identifiers
 
 _ASKS_THE_VERSION = re.compile(
     r"(?i:version|tf_?v?[12](?!\w*\.(?!enabled))|(?:is|new|old|legacy)_(?:tf|tensorflow)"

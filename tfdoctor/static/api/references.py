@@ -10,11 +10,11 @@ from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
+from tfdoctor.source.nodes import IMPORTS, ancestors, enclosing
 from tfdoctor.source.outline import Imported, mentions, occurrences
 from tfdoctor.static.api.spelled import Spelled, binding_of
 
 _SCOPES = ("function_definition", "lambda", "class_definition")
-_IMPORTS = ("import_statement", "import_from_statement")
 # An identifier is bound by a parent of the first kind, or as this field of the second.
 _BINDERS = {
     *("parameters", "lambda_parameters", "pattern_list", "tuple_pattern", "list_pattern"),
@@ -49,12 +49,6 @@ class Reference(NamedTuple):
         if self.is_import:
             return self.nodes[0]
         return self.nodes[-1 - attributes] if attributes < len(self.nodes) - 1 else None
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    while node.parent is not None:
-        node = node.parent
-        yield node
 
 
 def identifiers(source: SourceFile, name: str) -> Iterator[Node]:
@@ -120,7 +114,7 @@ class References:
         for offset in mentions(self._source.code, b"import"):
             keyword = self._source.root.descendant_for_byte_range(offset, offset + 1)
             statement = keyword and keyword.type == "import" and keyword.parent
-            if not statement or statement.type not in _IMPORTS:
+            if not statement or statement.type not in IMPORTS:
                 continue
             origin = statement.child_by_field_name("module_name")
             stars = [each for each in statement.children if each.type == "wildcard_import"]
@@ -154,7 +148,7 @@ class References:
                     found.append(Binding(alias, meaning, node.parent))
         by_scope: dict[Node | None, list[Binding]] = {}
         for each in sorted(found, key=lambda each: each.node.start_byte):
-            scope = next((outer for outer in ancestors(each.node) if outer.type in _SCOPES), None)
+            scope = enclosing(each.node, *_SCOPES)
             is_member = scope is not None and scope.type == "class_definition"
             by_scope.setdefault(scope, []).append(each._replace(meaning="") if is_member else each)
         return by_scope

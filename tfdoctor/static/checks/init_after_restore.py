@@ -38,7 +38,7 @@ class InitAfterRestore(Check):
                 if self._undoes(provided, restore):
                     from tfdoctor.static.repairs.scene import Scene
 
-                    scene = Scene(self, session, provided.site)
+                    scene = Scene(self.m, self.subject, session, provided.site)
                     self._overwritten[session] = _Loss(restore, [*self._unused[session]], scene)
         elif provided.how is How.UNSEEN:
             self._unused.pop(session, None)

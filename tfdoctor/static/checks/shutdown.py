@@ -48,7 +48,7 @@ class Shutdown(Check):
                     stops_elsewhere=coordinator.stop_requested != FALSE,
                     evidence=reached_from(m, joined.site),
                 )
-                scene = Scene(self, started.session, joined.site)
+                scene = Scene(self.m, self.subject, started.session, joined.site)
                 self._hangs.append((finding, scene, coordinator, started))
                 return
 

@@ -47,7 +47,7 @@ class Claim:
         self.site = site
         self.was_training = bool(session.trained)
         self.spot = set_up_spot(m, session, resource.made, site)
-        self.scene = Scene(check, session, site)
+        self.scene = Scene(m, check.subject, session, site)
         self.earlier = [p for p in session.provisions if m.logic.overlap(p.guard, lack.guard)]
         self.recoveries = [a for a in m.attempts if a.handler_for(_ERROR, "OpError") is not None]
         self.retries = check.retries()

@@ -65,7 +65,9 @@ class Unstarted(Check):
         session = ran.session
         since = max(queue.runners[0].made, session.provided_at)
         spot = set_up_spot(self.m, session, since, ran.site)
-        return _Wait(ran, queue, lack, spot, self.retries(), Scene(self, session, ran.site))
+        return _Wait(
+            ran, queue, lack, spot, self.retries(), Scene(self.m, self.subject, session, ran.site)
+        )
 
     def _running(self, session: Session, queue: Queue) -> Guard:
         guard = session.lost

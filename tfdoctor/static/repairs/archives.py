@@ -15,7 +15,7 @@ from tfdoctor.findings.advice.files import Remedy
 from tfdoctor.findings.repairs import Edit, Import, Insert, Repair, Replace
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.static.api.references import ancestors
+from tfdoctor.source.nodes import DEFINITIONS, ancestors, is_within, parts
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.repairs import usage
 from tfdoctor.static.repairs.gfile_modes import mode_edit
@@ -66,7 +66,6 @@ _IS_DONE_AT_ONCE = re.compile(r"([\w.]+\.)?(is_zipfile|savez\w*|(load|save)_npz)
 _GIVES_A_LOCAL_PATH = re.compile(
     r"(tempfile\.)?(mkdtemp|mktemp|gettempdir)|(os\.)?getcwd|(os\.)?path\.(abspath|realpath)"
 )
-_DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
 _RUNS_LATER = ("lambda", "generator_expression", "function_definition")
 
 
@@ -171,8 +170,8 @@ def _ends_within(source: SourceFile, consumer: Node, block: Node) -> bool:
 
 
 def _runs_within(node: Node, block: Node) -> bool:
-    between = (each for each in ancestors(node) if usage.is_within(each, block))
-    return usage.is_within(node, block) and not any(each.type in _RUNS_LATER for each in between)
+    between = (each for each in ancestors(node) if is_within(each, block))
+    return is_within(node, block) and not any(each.type in _RUNS_LATER for each in between)
 
 
 def _is_file(source: SourceFile, handle: Node) -> bool:
@@ -195,7 +194,7 @@ def _is_finished_in_time(source: SourceFile, call: Node, handle: Node, file: GFi
     if not ends:
         return False
     if block := usage.block_managed_by(file.site.node):
-        around = block if usage.is_within(call, block) else usage.scope_of(call)
+        around = block if is_within(call, block) else usage.scope_of(call)
         return all(_runs_within(x, around) or usage.scope_of(x) == around for x in ends)
     closes = [x for x in usage.mentions_of(source, handle) if usage.member_of(x) == "close"]
     return all(ends[0].start_byte < each.start_byte for each in closes)
@@ -251,12 +250,12 @@ def _wrap(source: SourceFile, handle: Node, helper: _Helper, sign: str) -> tuple
 
 def _definition(source: SourceFile, helper: _Helper) -> Insert:
     """In one place for all the findings of a file, so that they share it."""
-    statements = [each for each in source.root.named_children if each.type != "comment"]
+    statements = parts(source.root)
     last_import = None
     for each in statements:
         if each.type.startswith(("import_", "future_")):
             last_import = each
-        elif each.type in _DEFINITIONS:
+        elif each.type in DEFINITIONS:
             return Insert(source.locate(each), f"{helper.code}\n\n")
         elif last_import and (
             not each.type.startswith("expression")

@@ -10,7 +10,7 @@ from tree_sitter import Node
 from tfdoctor.findings.repairs import Repair, Replace
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.static.api.references import ancestors
+from tfdoctor.source.nodes import ancestors
 from tfdoctor.static.repairs import usage
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.gfiles import GFile
@@ -102,6 +102,6 @@ def _is_handed_back(source: SourceFile, opening: Node) -> bool:
 
 
 def _count_callers(subject: Subject, function: Node) -> int:
-    name = re.escape(text(function.child_by_field_name("name") or function).encode())
-    calls = re.compile(rb"(?<!def )\b(?!read\(\))%b\(" % name)  # `read()` is the handle's own
-    return sum(len(calls.findall(each.code)) for each in subject.program())
+    name = text(function.child_by_field_name("name") or function)
+    # A bare `read()` is the handle's own.
+    return usage.count_calls(subject.program(), name, with_arguments=name == "read")

@@ -12,7 +12,8 @@ from tree_sitter import Node
 from tfdoctor.findings.repairs import Edit, Insert, Move, Repair, Replace
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.static.api.references import Binding, References, ancestors
+from tfdoctor.source.nodes import IMPORTS, ancestors
+from tfdoctor.static.api.references import Binding, References
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.repairs import usage
 from tfdoctor.static.subject import Subject
@@ -24,7 +25,6 @@ _BUILDS_NOTHING = re.compile(
     r"(compat\.v1\.)?((app|flags|logging|gfile|io\.gfile|config|autograph|test)\.|get_logger"
     r"|\w+Proto|\w+Options|[\w.]*_initializer|\w+Feature)"
 )
-_IMPORTS = ("import_statement", "import_from_statement")
 _BECOMES_AN_IMPORT = re.compile(r"\w+ *= *\w+\.contrib\.slim")
 _KERAS_RUNS = re.compile(rb"(?m)^[^#\n]*\.(fit|predict|evaluate|\w+_on_batch|fit_generator)\(")
 # Mostly a loop over a dataset.
@@ -120,7 +120,7 @@ def _load(subject: Subject, seen: set[SourceFile]) -> Iterator[Subject]:
 
 
 def _loaded_by(subject: Subject, statement: Node, seen: set[SourceFile]) -> Iterator[Subject]:
-    if statement.type not in _IMPORTS:
+    if statement.type not in IMPORTS:
         return
     words = set(re.findall(r"\w+", text(statement)))
     for source in sorted(subject.imports.imported_by(subject.source), key=lambda each: each.path):
@@ -137,14 +137,14 @@ def spot_in(subject: Subject) -> Spot | None:
     root = references.root_import()
     needs_import = root is None
     if root is None:
-        parts = [each for each in references.to(bool) if each.is_import]
-        if not parts or not usage.unused_name(source, "tf"):
+        imported = [each for each in references.to(bool) if each.is_import]
+        if not imported or not usage.unused_name(source, "tf"):
             return None
-        root = Binding("tf", V1, parts[0].binding.node)
+        root = Binding("tf", V1, imported[0].binding.node)
     last, cell = root.node, source.locate(root.node).cell
     following = last.next_named_sibling
     while following and (
-        following.type in (*_IMPORTS, "comment") or _BECOMES_AN_IMPORT.fullmatch(text(following))
+        following.type in (*IMPORTS, "comment") or _BECOMES_AN_IMPORT.fullmatch(text(following))
     ):
         place = source.locate(following)
         if place.cell != cell or _import_builds(subject, following):

@@ -16,8 +16,9 @@ from tfdoctor.static.engine.containers import Seq
 from tfdoctor.static.engine.logic import FALSE, Guard
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import Spot
+from tfdoctor.static.repairs import usage
 from tfdoctor.static.repairs.scene import Scene
-from tfdoctor.static.repairs.steps import Gap, keyword_of, order_of, statement_of, trail
+from tfdoctor.static.repairs.steps import Gap, order_of, statement_of, trail
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Cover, Members, Resource, Setter, covers
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.needs import Needs
@@ -256,7 +257,7 @@ def _extend_local_init_op(
     given, kind = session.custom_local_init_at, lacking[0].kind
     if given is None or kind is None or kind is Kind.GLOBAL:
         return None
-    frame, op = given.site.frame, keyword_of(given.site.node, "local_init_op")
+    frame, op = given.site.frame, usage.keyword(given.site.node, "local_init_op")
     tensorflow = scene.tensorflow(frame)
     if (
         not (op and tensorflow)
@@ -267,4 +268,4 @@ def _extend_local_init_op(
         return None
     tf, imports = tensorflow
     group = f"{tf}.group({text(op)}, {tf}.{kind.initializer}())"
-    return Addition(Repair((*imports, Replace(Site(frame, op).location, group)), True))
+    return Addition(Repair((*imports, Replace(frame.source.locate(op), group)), True))

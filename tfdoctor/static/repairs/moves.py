@@ -8,8 +8,9 @@ from tree_sitter import Node
 
 from tfdoctor.findings.repairs import Move
 from tfdoctor.source.lowering import text
+from tfdoctor.source.nodes import DEFINITIONS, IMPORTS, LOOPS, descendants
 from tfdoctor.static.engine.calls import Site
-from tfdoctor.static.repairs.steps import DEFINITIONS, LOOPS, Gap, Step, descendants, trail
+from tfdoctor.static.repairs.steps import Gap, Step, trail
 
 _TARGET_FIELDS = {
     "assignment": "left",
@@ -20,7 +21,7 @@ _TARGET_FIELDS = {
     "function_definition": "name",
     "class_definition": "name",
 }
-_IMPORTS = ("import_statement", "import_from_statement", "delete_statement")
+_BIND_EVERY_NAME = (*IMPORTS, "delete_statement")
 _MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "clear", "setdefault")
 _EXITS = ("return_statement", "yield")
 _JUMPS = ("break_statement", "continue_statement")
@@ -76,7 +77,7 @@ def bindings(node: Node) -> Iterator[Node]:
     for each in descendants(node):
         if each.type in _TARGET_FIELDS:
             yield from _targets(each.child_by_field_name(_TARGET_FIELDS[each.type]))
-        elif each.type in _IMPORTS:
+        elif each.type in _BIND_EVERY_NAME:
             yield from (name for name in descendants(each) if name.type == "identifier")
         elif each.type == "attribute" and text(each.children[-1]) in _MUTATORS:
             yield from _targets(each.children[0])

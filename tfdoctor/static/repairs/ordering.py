@@ -8,16 +8,10 @@ from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.findings.repairs import Edit, Move, Repair, Replace
 from tfdoctor.source.lowering import text
 from tfdoctor.static.engine.calls import Site
+from tfdoctor.static.repairs import usage
 from tfdoctor.static.repairs.initializers import dependents, peers
 from tfdoctor.static.repairs.scene import Scene
-from tfdoctor.static.repairs.steps import (
-    Gap,
-    Step,
-    arguments_of,
-    order_of,
-    side_by_side,
-    statement_of,
-)
+from tfdoctor.static.repairs.steps import Gap, Step, order_of, side_by_side, statement_of
 from tfdoctor.static.tensorflow.graphs import Resource
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.sessions import How, Provided
@@ -37,9 +31,9 @@ def initialize_before_start(scene: Scene, late: Sequence[Provided]) -> Repair | 
         opening = statement_of(sites[0])
         step = opening if last.node.type == "try_statement" and len(sites) == 1 else last
         move = _initializer_up(scene, step, start, passes=[scene.use])
-    if not move and statement_of(scene.use) == start and not any(map(pair[1].holds, scene.takers)):
+    if not move and statement_of(scene.use) == start and not any(map(last.holds, scene.takers)):
         ties = [*scene.takers, *filter(None, [scene.session.closed_at, scene.session.lost_at])]
-        move = scene.move(start, Gap(pair[1], after=True), ties)
+        move = scene.move(start, Gap(last, after=True), ties)
     return _repair([move], is_safe=True)
 
 
@@ -163,12 +157,10 @@ def _build_anew(scene: Scene, stale: Provided, kind: Kind) -> list[Edit]:
     if not scene.has_default_graph(gap):
         return [*imports, gap.insert(f"with {name}.graph.as_default():", f"    {name}.run({op})")]
     (ran, _), *_ = (each for each in scene.history.runs_in(session) if each.ran.site == run)
-    fetches = arguments_of(run.node)[:1]
-    if getattr(ran.fetches, "site", None) == stale.built_at and [node.type for node in fetches] in (
-        ["identifier"],
-        ["attribute"],
-    ):
-        return [*imports, Replace(Site(run.frame, fetches[0]).location, op)]
+    fetch = usage.argument(run.node, 0)
+    runs_nothing_else = getattr(ran.fetches, "site", None) == stale.built_at
+    if runs_nothing_else and fetch and fetch.type in ("identifier", "attribute"):
+        return [*imports, Replace(run.frame.source.locate(fetch), op)]
     return [*imports, gap.insert(f"{name}.run({op})")]
 
 
@@ -183,7 +175,8 @@ def _run_later(scene: Scene, stale: Provided, last: Site) -> list[Edit]:
     ties += filter(None, [scene.session.graph.finalized_at])
     moves = [scene.move(run, gap, ties)]
     if built != run:
-        moves.insert(0, scene.move(built, gap, ties[1:], along=run))
+        but_the_session = ties[1:]  # an op may be built after its session is made
+        moves.insert(0, scene.move(built, gap, but_the_session, along=run))
     return list(filter(None, moves)) if all(moves) else []
 
 

@@ -9,15 +9,24 @@ from tree_sitter import Node
 
 from tfdoctor.findings.repairs import Edit, Import, Move
 from tfdoctor.source.lowering import text
-from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site, leaves
 from tfdoctor.static.engine.frames import Frame
+from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.history import History
 from tfdoctor.static.library.registry import External
 from tfdoctor.static.places import holds, imported_tensorflow, names_in, tensorflow_name
-from tfdoctor.static.repairs import moves
-from tfdoctor.static.repairs.steps import Gap, Step, order_of, own_nodes, statement_of, trail
+from tfdoctor.static.repairs import moves, usage
+from tfdoctor.static.repairs.steps import (
+    Gap,
+    Step,
+    code_of,
+    order_of,
+    own_nodes,
+    statement_of,
+    trail,
+)
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.queues import Queue
 from tfdoctor.static.tensorflow.sessions import Ran, Session
@@ -38,9 +47,9 @@ def _start_of(call: Node, frame: Frame) -> str:
 class Scene:
     """Made while the faulty line runs, as names and defaults change later."""
 
-    def __init__(self, check: Check, session: Session, use: Site) -> None:
-        self.m = m = check.m
-        self.subject = check.subject
+    def __init__(self, m: Machine, subject: Subject, session: Session, use: Site) -> None:
+        self.m = m
+        self.subject = subject
         self.session = session
         self.use = use
         self.path = m.path
@@ -167,24 +176,20 @@ class Scene:
             callee = frame.caller.node.child_by_field_name("function")
             if callee is None:
                 return False
-            name = re.escape(text(callee).rpartition(".")[2])
-            uses = re.compile(rf"(?<!def )(?<!class )\b{name}\(".encode())
-            if sum(len(uses.findall(each.code)) for each in self.subject.program()) != 1:
+            if usage.count_calls(self.subject.program(), text(callee).rpartition(".")[2]) != 1:
                 return False
             frame = statement_of(frame.caller).frame
         return frame is not gap.step.frame
 
     def name_at(self, gap: Gap, is_wanted: Callable[[Value], bool]) -> str | None:
         """A name that is bound to such a value by the time that the program gets there."""
-        frame, node = gap.step.frame, gap.step.node
-        position = node.end_byte if gap.after else node.start_byte
-        scope = frame.code.at if frame.code else frame.source.root
+        frame = gap.step.frame
         parameters = {each.name for each in frame.code.body.parameters} if frame.code else set()
-        bound = list(moves.bindings(scope))
+        bound = list(moves.bindings(code_of(frame)))
         for name, value in self._visible(frame):
             if is_wanted(value):
                 starts = [target.start_byte for target in bound if text(target) == name]
-                if not starts or name in parameters or min(starts) < position:
+                if not starts or name in parameters or min(starts) < gap.offset:
                     return name
         return None
 

@@ -6,23 +6,14 @@ import re
 
 from tfdoctor.findings.repairs import Edit, Insert, Repair, Replace
 from tfdoctor.source.lowering import text
+from tfdoctor.source.nodes import LOOPS, descendants
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.places import assigned_name
+from tfdoctor.static.repairs import usage
 from tfdoctor.static.repairs.moves import bindings
 from tfdoctor.static.repairs.scene import Scene
-from tfdoctor.static.repairs.steps import (
-    LOOPS,
-    Gap,
-    arguments_of,
-    descendants,
-    keyword_of,
-    mentions,
-    order_of,
-    side_by_side,
-    statement_of,
-    trail,
-)
+from tfdoctor.static.repairs.steps import Gap, code_of, order_of, side_by_side, statement_of, trail
 from tfdoctor.static.repairs.stopping import end_of_input, free_name, stop_at
 from tfdoctor.static.tensorflow.graphs import RUNNERS
 from tfdoctor.static.tensorflow.managed import ManagedSession
@@ -54,19 +45,19 @@ def start_earlier(scene: Scene, late: Started) -> Repair | None:
 def start_idle_threads(scene: Scene, created_at: Site) -> Repair | None:
     """Only threads that their program stops, as they may be no daemons."""
     call, frame = created_at.node, created_at.frame
-    arguments = arguments_of(call)
+    arguments = usage.arguments(call)
     if (
         not any(each.stop_requested != FALSE for each in _coordinators(scene))
         or not any("coord" in text(argument) for argument in arguments)
         or order_of(created_at) > order_of(scene.use)
     ):
         return None
-    if given := keyword_of(call, "start"):
-        return Repair((Replace(Site(frame, given).location, "True"),), is_safe=True)
+    if given := usage.keyword(call, "start"):
+        return Repair((Replace(frame.source.locate(given), "True"),), is_safe=True)
     if len(arguments) > 3 or any(argument.type.endswith("splat") for argument in arguments):
         return None
     last = arguments[-1]
-    return Repair((Replace(Site(frame, last).location, f"{text(last)}, start=True"),), True)
+    return Repair((Replace(frame.source.locate(last), f"{text(last)}, start=True"),), True)
 
 
 def collect_runner(scene: Scene, runner: Runner) -> Repair | None:
@@ -177,20 +168,21 @@ def _shutdown_of(
 ) -> tuple[str, list[Edit]]:
     """For the program's own coordinator: the unbound name that it joins, and the stop it lacks."""
     frame = gap.step.frame
-    scope = frame.code.at if frame.code and "." not in coord else frame.source.root
+    scope = frame.source.root if "." in coord else code_of(frame)
     nodes = list(descendants(scope))
-    joins = [n for n in nodes if n.type == "call" and text(n.children[0]) == f"{coord}.join"]
+    joins = [n for n in nodes if usage.callee(n) == f"{coord}.join"]
     loops = [
         node
         for node in nodes
-        if node.type == "for_statement" and mentions(node, f"{text(node.children[1])}.join")
+        if node.type == "for_statement"
+        and usage.is_mentioned(f"{text(node.children[1])}.join", node)
     ]
-    joined = [each for join in joins for each in arguments_of(join)[:1]]
+    joined = [each for join in joins for each in usage.arguments(join)[:1]]
     joined += [loop.children[3] for loop in loops]
     bound = {text(target) for target in bindings(scope)}
     names = (text(node) for node in joined if node.type in ("identifier", "attribute"))
     threads = next((name for name in names if name not in bound), "")
-    if coordinator.stop_requested != FALSE or mentions(scope, f"{coord}.request_stop"):
+    if coordinator.stop_requested != FALSE or usage.is_mentioned(f"{coord}.request_stop", scope):
         return threads, []
     request = f"{coord}.request_stop()"
     if joins or loops:

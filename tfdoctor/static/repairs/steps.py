@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,14 +11,12 @@ from tree_sitter import Node
 from tfdoctor.findings import Location
 from tfdoctor.findings.repairs import Insert
 from tfdoctor.source.lowering import text
+from tfdoctor.source.nodes import BLOCKS, DEFINITIONS, LOOPS, parts
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.values import Const
 
 Order = tuple[tuple[float, ...], ...]  # sorts as the program runs, but for the passes of a loop
-LOOPS = ("for_statement", "while_statement")
-DEFINITIONS = ("function_definition", "class_definition", "decorated_definition")
-_BLOCKS = ("block", "module")
 _CALL, _STATEMENT, _END = range(3)
 
 
@@ -56,7 +53,7 @@ class Step(NamedTuple):
     def block(self) -> list[Step]:
         """It and its neighbours."""
         assert self.node.parent
-        return [Step(self.frame, n) for n in self.node.parent.named_children if n.type != "comment"]
+        return [Step(self.frame, node) for node in parts(self.node.parent)]
 
     def neighbour(self, offset: int) -> Step | None:
         block = self.block
@@ -92,6 +89,10 @@ class Gap(NamedTuple):
     @property
     def order(self) -> Order:
         return self.step.ends if self.after else self.step.begins
+
+    @property
+    def offset(self) -> int:
+        return self.step.node.end_byte if self.after else self.step.node.start_byte
 
     @property
     def around(self) -> list[Step]:
@@ -143,7 +144,7 @@ def trail(site: Site) -> list[Step]:
         while node and node.parent and not is_lambda:
             if node.type in DEFINITIONS and steps and steps[-1].frame is frame:
                 break
-            if node.parent.type in _BLOCKS:
+            if node.parent.type in BLOCKS:
                 steps.append(Step(frame, node))
             node = node.parent
         at = frame.caller
@@ -166,37 +167,19 @@ def side_by_side(one: Site, other: Site) -> tuple[Step, Step] | None:
     return None
 
 
-def descendants(node: Node) -> Iterator[Node]:
-    pending = [node]
-    while pending:
-        yield (node := pending.pop())
-        pending += reversed(node.named_children)
+def code_of(frame: Frame) -> Node:
+    """The function that it runs, or else the whole file."""
+    return frame.code.at if frame.code else frame.source.root
 
 
 def own_nodes(frame: Frame) -> Iterator[Node]:
     """Those of a function or module, without the functions and classes that it defines."""
-    pending = list((frame.code.at if frame.code else frame.source.root).named_children)
+    pending = list(code_of(frame).named_children)
     while pending:
         node = pending.pop()
         if node.type not in (*DEFINITIONS, "lambda"):
             yield node
             pending += node.named_children
-
-
-def arguments_of(call: Node) -> list[Node]:
-    listed = call.child_by_field_name("arguments")
-    return [node for node in listed.named_children if node.type != "comment"] if listed else []
-
-
-def keyword_of(call: Node, name: str) -> Node | None:
-    for argument in arguments_of(call):
-        if argument.type == "keyword_argument" and text(argument.children[0]) == name:
-            return argument.child_by_field_name("value")
-    return None
-
-
-def mentions(node: Node, name: str) -> bool:
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text(node)))
 
 
 def _is_imported(frame: Frame) -> bool:

@@ -9,18 +9,11 @@ from tree_sitter import Node
 
 from tfdoctor.findings.repairs import Edit, Move, Repair, Replace
 from tfdoctor.source.lowering import text
-from tfdoctor.static.engine.calls import Site
+from tfdoctor.source.nodes import descendants
 from tfdoctor.static.engine.logic import FALSE
+from tfdoctor.static.repairs import usage
 from tfdoctor.static.repairs.scene import Scene
-from tfdoctor.static.repairs.steps import (
-    Gap,
-    Step,
-    descendants,
-    mentions,
-    own_nodes,
-    statement_of,
-    trail,
-)
+from tfdoctor.static.repairs.steps import Gap, Step, own_nodes, statement_of, trail
 from tfdoctor.static.tensorflow.threads import Coordinator, Started
 
 _OWN_THREADS = re.compile(rb"Thread\b|\.loop\(")
@@ -61,17 +54,15 @@ def _takes(scene: Scene, step: Step) -> bool:
 def stop_at(start: Gap, end: Gap, lines: Sequence[str]) -> list[Edit]:
     """Adds the lines at the end, and at each `return` on the way there."""
     frame = end.step.frame
-    first = start.step.node.end_byte if start.after else start.step.node.start_byte
-    last = end.step.node.end_byte if end.after else end.step.node.start_byte
     edits: list[Edit] = [end.insert(*lines)] if not end.after or _goes_on(end.step.node) else []
     for node in own_nodes(frame) if start.step.frame is frame else ():
-        if node.type == "return_statement" and first <= node.start_byte < last:
+        if node.type == "return_statement" and start.offset <= node.start_byte < end.offset:
             step = Step(frame, node)
             if not any(each.type == "call" for each in descendants(node)):
                 edits.append(Gap(step).insert(*lines))
                 continue
             result = free_name(end, "result")  # computing it may need the threads
-            edits.append(Replace(Site(frame, node.children[0]).location, f"{result} ="))
+            edits.append(Replace(frame.source.locate(node.children[0]), f"{result} ="))
             edits.append(Gap(step, after=True).insert(*lines, f"return {result}"))
     return edits
 
@@ -114,7 +105,7 @@ def end_of_input(scene: Scene, gap: Gap, name: str | None) -> Gap | None:
         for step in rest
         if session.lost != FALSE
         or any(map(step.holds, actions))
-        or (name and mentions(step.node, name))
+        or (name and usage.is_mentioned(name, step.node))
     ]
     return Gap(using[-1], after=True) if using else None
 

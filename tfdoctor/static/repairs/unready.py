@@ -3,21 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol, TypeVar
 
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.repairs import ordering
 from tfdoctor.static.repairs.initializers import Addition, add_initializer
-from tfdoctor.static.tensorflow.graphs import Cover, covers
-from tfdoctor.static.tensorflow.sessions import How, Session
+from tfdoctor.static.repairs.scene import Scene
+from tfdoctor.static.tensorflow.graphs import Cover, Resource, covers
+from tfdoctor.static.tensorflow.sessions import How, Provided, Session
+from tfdoctor.static.verdicts import Lack
 
-if TYPE_CHECKING:
-    from tfdoctor.static.checks.unready import Claim
+
+class Claim(Protocol):
+    """A need that was not met, as the check saw it."""
+
+    scene: Scene
+    session: Session
+    resource: Resource
+    kind: Kind
+    lack: Lack
+    late: Provided | None  # meets it, but only afterwards
+    stale: Provided | None  # an initializer that was built before the resource
+
+    @property
+    def is_race(self) -> bool:
+        """Whether input threads are started before it is met."""
 
 
-def decide(groups: Sequence[Sequence[Claim]]) -> dict[Claim, Addition | None]:
+C = TypeVar("C", bound=Claim)
+
+
+def decide(groups: Sequence[Sequence[C]]) -> dict[C, Addition | None]:
     """For the first claim of each group that shares a finding."""
-    decided: dict[Claim, Addition | None] = {}
+    decided: dict[C, Addition | None] = {}
     # The weights come first, as the user's own op for them may hold the other initializers too.
     for_weights: dict[Session, Addition | None] = {}
     for claims in sorted(groups, key=lambda claims: claims[0].kind is not Kind.GLOBAL):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.static.api.references import ancestors, identifiers, is_bound
+from tfdoctor.source.nodes import BLOCKS, IMPORTS, ancestors, enclosing, parts
+from tfdoctor.static.api.references import identifiers, is_bound
 
 _STRING = re.compile(r"""[rRuU]?(['"])([^'"\n]*)\1""")
 
@@ -29,9 +31,7 @@ def quoted(word: str, source: SourceFile, near: Node) -> str:
             break
     else:
         mark = '"'
-    is_in_fstring = any(each.type == "interpolation" for each in ancestors(near))
-    if is_in_fstring and mark not in text(near):
-        outer = next(each for each in ancestors(near) if each.type == "string")
+    if (outer := enclosing(near, "string")) and mark not in text(near):  # an f-string
         mark = "'" if text(outer).endswith('"') else '"'
     return f"{mark}{word}{mark}"
 
@@ -41,7 +41,16 @@ def callee(call: Node) -> str:
 
 
 def arguments(call: Node) -> list[Node]:
-    return [each for each in call.children[-1].named_children if each.type != "comment"]
+    listed = call.child_by_field_name("arguments")
+    return parts(listed) if listed else []
+
+
+def keyword(call: Node, name: str) -> Node | None:
+    """What is passed by this name."""
+    for each in arguments(call):
+        if each.type == "keyword_argument" and text(each.children[0]) == name:
+            return each.children[-1]
+    return None
 
 
 def keywords(call: Node) -> set[str]:
@@ -87,10 +96,6 @@ def member_of(value: Node) -> str:
 def scope_of(node: Node) -> Node:
     """The function or the file."""
     return next(each for each in ancestors(node) if each.type in ("function_definition", "module"))
-
-
-def is_within(node: Node, outer: Node) -> bool:
-    return outer.start_byte <= node.start_byte and node.end_byte <= outer.end_byte
 
 
 def block_managed_by(value: Node) -> Node | None:
@@ -162,14 +167,14 @@ def uses_of(source: SourceFile, value: Node) -> list[Node]:
         return [value]
     found = mentions_of(source, target)
     block = block_managed_by(value) or value
-    home = next(each for each in ancestors(block) if each.type in ("block", "module"))
+    home = enclosing(block, *BLOCKS) or source.root
     is_local = target.type == "identifier"
     end = home.end_byte + 1
     for each in found if is_local else ():
         given = value_given_to(each) if is_target(each) else None
         if given and given.start_byte > block.end_byte:
             inside = block_managed_by(given) or given
-            if next(x for x in ancestors(inside) if x.type in ("block", "module")) == home:
+            if enclosing(inside, *BLOCKS) == home:
                 end = min(end, given.end_byte)
     is_rebound = end <= home.end_byte
 
@@ -181,6 +186,17 @@ def uses_of(source: SourceFile, value: Node) -> list[Node]:
     return [each for each in found if not is_target(each) and sees_it(each)]
 
 
+def count_calls(sources: Iterable[SourceFile], name: str, *, with_arguments: bool = False) -> int:
+    """Of any function, class or method that has this name."""
+    opening = r"\((?!\))" if with_arguments else r"\("
+    call = re.compile(rf"(?<!def )(?<!class )\b{re.escape(name)}{opening}".encode())
+    return sum(len(call.findall(each.code)) for each in sources)
+
+
+def is_mentioned(name: str, node: Node) -> bool:
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", text(node)))
+
+
 def unused_name(source: SourceFile, *wishes: str) -> str | None:
     return next((each for each in wishes if not any(identifiers(source, each))), None)
 
@@ -188,7 +204,7 @@ def unused_name(source: SourceFile, *wishes: str) -> str | None:
 def is_free_for_module(source: SourceFile, name: str) -> bool:
     """Whether the name means nothing in this file, or else the module that it names."""
     for each in identifiers(source, name):
-        statement = next((x for x in ancestors(each) if x.type.startswith("import_")), None)
+        statement = enclosing(each, *IMPORTS)
         if statement is None:
             if is_target(each):
                 return False
