@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING, NamedTuple, Sequence
 
-from tfdoctor.cli.summary import count
+from tfdoctor.findings import counted
 from tfdoctor.report.text import one_line, place, printable
 
 if TYPE_CHECKING:
@@ -73,8 +73,8 @@ def fix(
     ]
     if fixes.changes:
         verb = "Would fix" if args.diff else "Fixed"
-        files = count(len(fixes.changes), "file")
-        remarks.append(f"{verb} {count(fixes.count, 'finding')} in {files}.")
+        files = counted(len(fixes.changes), "file")
+        remarks.append(f"{verb} {counted(fixes.count, 'finding')} in {files}.")
     left = [f._replace(repair=None) if f in declined else f for f in fixes.checked.findings]
     return Outcome(fixes.checked._replace(findings=left), remarks, bool(fixes.changes))
 

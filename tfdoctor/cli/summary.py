@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING, Iterator
 
+from tfdoctor.findings import counted
 from tfdoctor.report.text import one_line, place, printable
 
 if TYPE_CHECKING:
@@ -36,33 +37,31 @@ def trail_lines(trails: list[Trail]) -> Iterator[str]:
             where = printable(trail.lost_at.seen_from(trail.session))
             yield f"{place(trail.session)}: session lost at {where}: {one_line(trail.reason)}"
     followed = sum(trail.lost_at is None for trail in trails)
-    yield f"Followed {followed:,} of {count(len(trails), 'session')} to the end."
+    yield f"Followed {followed:,} of {counted(len(trails), 'session')} to the end."
 
 
 def totals(result: CheckResult) -> str:
     if not result.files_checked and not result.problems:
         return "No Python files to check."
     severities = Counter(finding.severity for finding in result.findings)
-    found = " and ".join(count(number, name) for name, number in sorted(severities.items()))
+    found = " and ".join(counted(number, name) for name, number in sorted(severities.items()))
     sentences = []
     if result.files_checked:
-        sentences.append(f"Checked {count(result.files_checked, 'file')}: {found or 'no faults'}.")
+        sentences.append(
+            f"Checked {counted(result.files_checked, 'file')}: {found or 'no faults'}."
+        )
     if result.left_out:
-        sentences.append(f"Ignored {count(result.left_out, 'finding')}.")
+        sentences.append(f"Ignored {counted(result.left_out, 'finding')}.")
     unchecked = sum(map(stops_the_check, result.problems))
     skipped = len(result.problems) - unchecked
     if unchecked:
-        sentences.append(f"Could not check {count(unchecked, 'file')}.")
+        sentences.append(f"Could not check {counted(unchecked, 'file')}.")
     if skipped:
-        sentences.append(f"Skipped {count(skipped, 'cell')}.")
+        sentences.append(f"Skipped {counted(skipped, 'cell')}.")
     if result.out_of_budget:
-        entry_points = count(result.out_of_budget, "entry point")
+        entry_points = counted(result.out_of_budget, "entry point")
         sentences.append(f"Followed {entry_points} only in part: past the limit on steps or size.")
     return " ".join(sentences)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _line(level: str, problem: Problem) -> str:

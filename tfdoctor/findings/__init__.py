@@ -72,3 +72,13 @@ class Problem(NamedTuple):
 
     location: Location
     message: str
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def first_few(items: Sequence[str], most: int, conjunction: str = "and") -> str:
+    """As in "a, b and 3 more"."""
+    shown = ", ".join(items[:most])
+    return f"{shown} {conjunction} {len(items) - most:,} more" if len(items) > most else shown

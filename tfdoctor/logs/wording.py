@@ -6,7 +6,7 @@ import re
 import shlex
 from typing import Callable
 
-from tfdoctor.findings import Finding, Location, Note
+from tfdoctor.findings import Finding, Location, Note, counted
 from tfdoctor.logs.failures import Failure
 from tfdoctor.logs.frames import users
 from tfdoctor.logs.ranking import Cause
@@ -39,7 +39,8 @@ class Wording:
                 self.quotation("the same cause gives", e) for e in cause.effects[:_MOST_EFFECTS]
             ]
             if cause.effects[_MOST_EFFECTS:]:
-                notes.append(Note(f"and {len(cause.effects) - _MOST_EFFECTS:,} more errors"))
+                more = counted(len(cause.effects) - _MOST_EFFECTS, "more error")
+                notes.append(Note(f"and {more}"))
             if is_earlier:
                 notes.append(Note("this is from an earlier run than the log's last"))
             if suspect.why:

@@ -34,18 +34,19 @@ def explain(raised: Raised, nests: Sequence[Any]) -> Finding:
     position = _position(keys)
     trace = _Trace(raised, leaf, run_at, position)
     found = trace.follow(keys) or trace.follow_key(keys)
-    if found is None:
-        repair = ""
-        if inspect.isroutine(leaf):
-            repair = f"call `{leaf.__name__}` and fetch its result"
-        elif isinstance(leaf, str):
-            repair = "fetch the tensor itself, or correct its name, which has the form `op:0`"
-        found = advice.invalid_fetch(
-            run_at, _described(leaf), position, origin=trace.origin, repair=repair
-        )
+    found = found or _word_leaf(leaf, run_at, position, trace.origin)
     if trace.name and found.rule == "invalid-fetch":
         return found._replace(notes=(Note(f"the value is that of `{trace.name}`"), *found.notes))
     return found
+
+
+def _word_leaf(leaf: Any, run_at: Location | None, position: str, origin: Note | None) -> Finding:
+    value = _described(leaf)
+    if inspect.isroutine(leaf):
+        return advice.fetch_of_function(run_at, value, position, leaf.__name__, origin=origin)
+    if isinstance(leaf, str):
+        return advice.fetch_of_unknown_name(run_at, value, position, origin=origin)
+    return advice.invalid_fetch(run_at, value, position, origin=origin)
 
 
 def explain_missing_method(raised: Raised, method: str) -> Finding | None:
@@ -191,13 +192,8 @@ class _Trace:
         callee = bindings.callee_of(node)
         run_at, position, made_at = self._run_at, self._position, locate((site,), [callee])
         if callee in ("run", "eval") and is_leaf and _is_result(self._leaf):
-            return advice.invalid_fetch(
-                run_at,
-                _described(self._leaf),
-                position,
-                origin=Note("this already gives a result, not a tensor", made_at),
-                repair="use the value as it is, or fetch the tensor that it came from",
-            )
+            origin = Note("this already gives a result, not a tensor", made_at)
+            return advice.fetch_of_result(run_at, _described(self._leaf), position, origin)
         if self._leaf is not None:
             return None
         if callee in _GRADIENTS:

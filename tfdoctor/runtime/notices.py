@@ -12,7 +12,3 @@ def say(message: str) -> None:
     from tfdoctor.report.text import one_line
 
     print(f"tfdoctor: {one_line(message)}", file=sys.stderr, flush=True)
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Sequence
 
-from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note
+from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note, first_few
 from tfdoctor.findings.advice import near, pointing
 
 
@@ -213,11 +213,10 @@ def gradient_into_labels(trained_at: Location | None, loss_at: Location | None) 
 def loss_without_variables(
     trained_at: Location | None, loss_at: Location | None, variables: Sequence[str]
 ) -> Finding:
-    shown = ", ".join(f"`{name}`" for name in variables[:3])
-    more = f" or {len(variables) - 3} more" if len(variables) > 3 else ""
+    shown = first_few([f"`{name}`" for name in variables], 3, "or")
     return no_gradients(
         trained_at,
-        cause=Note(f"the loss doesn't depend on {shown}{more}", loss_at),
+        cause=Note(f"the loss doesn't depend on {shown}", loss_at),
         repair="compute the loss from the model's output tensor, or train the variables that the"
         " loss does use",
     )

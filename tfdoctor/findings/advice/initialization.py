@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple, Sequence
 
-from tfdoctor.findings import ERROR, Finding, Location, Note
+from tfdoctor.findings import ERROR, Finding, Location, Note, first_few
 from tfdoctor.findings.advice import Spelling, before, near
 
 _MOST_NAMES = 8
@@ -196,9 +196,8 @@ def resets_weights() -> Note:
 
 
 def also_unset(names: Sequence[str]) -> Note:
-    shown = ", ".join(f"`{name}`" for name in names[:_MOST_NAMES])
-    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-    return Note(f"also without a value: {shown}{more}")
+    shown = first_few([f"`{name}`" for name in names], _MOST_NAMES)
+    return Note(f"also without a value: {shown}")
 
 
 def session_lacks(unset: Unset, number: int, count: int, created_at: Location | None) -> Note:

@@ -66,10 +66,6 @@ def split_batch_fetch(
     )
 
 
-def counted(count: int, unit: str) -> str:
-    return f"{count:,} {unit}{'' if count == 1 else 's'}"
-
-
 def missing_file(
     path: str, read_at: Location | None, *, has_invisible: bool, evidence: Sequence[Note] = ()
 ) -> Finding:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple, Sequence
 
-from tfdoctor.findings import ERROR, Finding, Location, Note, Table
+from tfdoctor.findings import ERROR, Finding, Location, Note, Table, counted, first_few
 from tfdoctor.findings.advice import near
 
 _MOST_NAMED = 2
@@ -83,7 +83,7 @@ def removed_api(
     if needs_graph_mode and not is_entry and first.missing.cause is Cause.MOVED:
         route += "; the program must call `disable_v2_behavior()` once, before it builds anything"
     others = len(by_name) - 1
-    likewise = f"; the same goes for {others} more name{'s' * (others > 1)}"
+    likewise = f"; the same goes for {counted(others, 'more name')}"
     return Finding(
         "removed-api",
         ERROR,
@@ -102,8 +102,7 @@ def _lines(uses: Sequence[Use]) -> str:
         for at in (use.location for use in uses)
         if at
     )
-    rest = len(places) - 3
-    return ", ".join(list(places)[:3]) + (f" and {rest} more" if rest > 0 else "")
+    return first_few(list(places), 3)
 
 
 def _instead(missing: Missing, imports: Imports) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from tfdoctor.errors.messages.input_data import Input
-from tfdoctor.findings import Finding, Note
+from tfdoctor.findings import Finding, Note, counted
 from tfdoctor.runtime import graph, pipelines, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.hooks.clean_stops import absorbed
@@ -56,7 +56,7 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
     gave_nothing = record.knows_all_runs and record.completed.first_run_of([take]) is None
     if not gave_nothing and _is_handled(failure):
         return None
-    from tfdoctor.findings.advice.input_data import counted, unhandled_end_of_input
+    from tfdoctor.findings.advice.input_data import unhandled_end_of_input
     from tfdoctor.runtime.inputs import shortage, sources
     from tfdoctor.runtime.inputs.evidence import built_at
     from tfdoctor.runtime.inputs.flow import Flow, stage

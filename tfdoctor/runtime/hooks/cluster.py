@@ -7,6 +7,7 @@ import sys
 import threading
 from typing import Any, Callable
 
+from tfdoctor.findings import first_few
 from tfdoctor.runtime import events, stack
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
@@ -112,7 +113,8 @@ def _absent_tasks(thread: int, target: str, filters: list[str]) -> str | None:
         return f"the server at `{target}`, or a task of its cluster, to answer: is each running?"
     if len(others) == 1:
         return f"{others[0]} to answer: start that task, or correct its address"
-    return f"one or more of {_some(others)} to answer: start them, or correct their addresses"
+    tasks = first_few(others, _NAMES_SHOWN)
+    return f"one or more of {tasks} to answer: start them, or correct their addresses"
 
 
 def _admits(device_filter: str, task: str) -> bool:
@@ -145,8 +147,8 @@ def _await_chief() -> _Vigil | None:
             return None
         names = [f"`{name}`" for name in unready[0].partition(": ")[2].split(", ")]
         return (
-            f"the chief to initialize {_some(names)}: start the task that has `is_chief=True`,"
-            " and see that it builds the same variables"
+            f"the chief to initialize {first_few(names, _NAMES_SHOWN)}: start the task that has"
+            " `is_chief=True`, and see that it builds the same variables"
         )
 
     return _Vigil(describe)
@@ -160,8 +162,3 @@ def _readiness(original: Function) -> Function:
         return result
 
     return check
-
-
-def _some(names: list[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

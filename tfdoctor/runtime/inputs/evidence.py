@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from typing import Iterator, Sequence
 
-from tfdoctor.findings import Location, Note
-from tfdoctor.findings.advice.input_data import counted
+from tfdoctor.findings import Location, Note, counted
 from tfdoctor.runtime import stack, user_code
 from tfdoctor.runtime.file_uses import latest
 from tfdoctor.runtime.graph import Op

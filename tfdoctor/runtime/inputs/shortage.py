@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tfdoctor.findings import Finding, Note
+from tfdoctor.findings import Finding, Note, counted
 from tfdoctor.findings.advice import input_data as advice
 from tfdoctor.runtime.inputs import evidence, sources
 from tfdoctor.runtime.inputs.evidence import built_at
@@ -33,7 +33,7 @@ def explain(flow: Flow) -> Finding | None:
         passes = 1  # it repeats the batches, not the records
     if passes is None or supply.size * passes >= size:
         return None
-    amount = advice.counted(supply.size, supply.unit)
+    amount = counted(supply.size, supply.unit)
     notes = [
         Note(
             f"the input is {evidence.some(listing.files)}" if listing else "this is the input",
@@ -41,7 +41,7 @@ def explain(flow: Flow) -> Finding | None:
         )
     ]
     if limit is not None:
-        notes.append(Note(f"it is read for {advice.counted(passes, 'epoch')}", built_at(limit)))
+        notes.append(Note(f"it is read for {counted(passes, 'epoch')}", built_at(limit)))
     return advice.short_input(
         amount if passes == 1 else f"{amount} for {passes} epochs",
         size,

@@ -8,8 +8,8 @@ from typing import Any, Iterator, Mapping
 
 import numpy as np
 
+from tfdoctor.findings import counted
 from tfdoctor.report.text import display_width, encodable, printable
-from tfdoctor.runtime.notices import counted
 
 
 class Tally:

@@ -7,12 +7,13 @@ import threading
 from collections import Counter
 from typing import Any
 
+from tfdoctor.findings import counted
 from tfdoctor.runtime import events
 from tfdoctor.runtime.graph import Op, op_of
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import trials
 from tfdoctor.runtime.lanes import Call
-from tfdoctor.runtime.notices import counted, say
+from tfdoctor.runtime.notices import say
 from tfdoctor.runtime.records import SessionRecord
 from tfdoctor.runtime.trial import ending, saves, updates
 

@@ -68,18 +68,18 @@ class Fetches(Check):
     def _word_object(self, ran: Ran, position: str, value: Value) -> Finding | None:
         run_at = ran.site.location
         if isinstance(value, Optimizer):
-            what, repair = "an optimizer", "fetch the op that its `minimize` returns"
+            kind = advice.Unfetchable.OPTIMIZER
         elif isinstance(value, Dataset):
-            what, repair = "a dataset", "make an iterator of it, and fetch that one's `get_next()`"
+            kind = advice.Unfetchable.DATASET
         elif isinstance(value, DatasetIterator):
-            what, repair = "an iterator", "call its `get_next()` once, and fetch what that returns"
+            kind = advice.Unfetchable.ITERATOR
         elif _is_array(value):
-            what, repair = "a NumPy array", "use that array as it is, since it needs no run"
+            kind = advice.Unfetchable.ARRAY
         elif name := self._uncalled(value):
-            what, repair = f"the function `{name}`", f"call `{name}`, and fetch what it returns"
+            return advice.fetch_of_function(run_at, f"the function `{name}`", position, name)
         else:
             return None
-        return advice.invalid_fetch(run_at, what, position, repair=repair)
+        return advice.fetch_of_object(run_at, position, kind)
 
     def _uncalled(self, value: Value) -> str | None:
         """The name of a function that is fetched in place of its result."""
@@ -121,12 +121,9 @@ def _word_result(ran: Ran, position: str, result: Fetched) -> Finding:
     if names := _overwritten_names(origin):
         name = next((name for name in names if name in text(ran.site.node)), names[0])
         return advice.fetch_overwritten(name, origin.location, ran.site.location)
-    return advice.invalid_fetch(
-        ran.site.location,
-        "the result of an earlier run",
-        position,
-        origin=Note("this run returned it", origin.location),
-        repair="use that value as it is, or fetch the tensor that it came from",
+    returned = Note("this run returned it", origin.location)
+    return advice.fetch_of_result(
+        ran.site.location, "the result of an earlier run", position, returned
     )
 
 
