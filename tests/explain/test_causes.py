@@ -108,6 +108,13 @@ def test_a_missing_graph_file_is_not_mended_by_a_bare_prefix():
     assert finding.help.endswith("with `.meta` added")
 
 
+def test_a_name_alone_does_not_prove_a_metric():
+    unset = b"FailedPreconditionError: Attempting to use uninitialized value "
+    assert rules(raising(unset + b"count"))[0] == "missing-global-init"
+    in_scope = rules(raising(unset + b"words/count"))
+    assert (in_scope[0], in_scope[-1]) == ("missing-local-init", "missing-global-init")
+
+
 def test_a_fetch_of_an_unknown_name_is_a_value_error():
     error = (
         b"ValueError: Fetch argument 'loss' cannot be interpreted as a Tensor."

@@ -16,13 +16,15 @@ _PRODUCERS = ("string_input_producer", "slice_input_producer", "range_input_prod
 _KINDS = {
     Kind.EPOCH_COUNTER: r"limit_epochs(?:_\d+)?/epochs",
     Kind.FILE_LIST: r"matching_filenames",
-    Kind.METRIC: r"(?:^|/)(?:total|count|(?:true|false)_(?:posi|nega)tives|total_confusion_matrix)"
+    # A metric always opens a scope.
+    Kind.METRIC: r"/(?:total|count|(?:true|false)_(?:posi|nega)tives|total_confusion_matrix)"
     r"(?:_\d+)?$",
 }
 SLOT = (
     r"/(?:Adam|Adagrad|Adadelta|Ftrl|Momentum|RMSProp|ExponentialMovingAverage)(?:_\d+)?$"
     r"|beta[12]_power"
 )
+_METRICS = r"/metrics_impl\.py|/metric_ops\.py"
 _WEIGHT = r"(?i)weight|kernel|bias|embedding|gamma|beta|global_step|(?:^|/)[wb]_?\d*$"
 
 
@@ -32,9 +34,7 @@ def kind_of(failure: Failure) -> Kind:
     if failure.symptom is State.UNSET_ITERATOR:
         is_shared = any("from_structure" in frame.source for frame in failure.built)
         return Kind.SHARED_ITERATOR if is_shared else Kind.ITERATOR
-    if passes_through(
-        failure.built, r"/metrics_impl\.py|/metric_ops\.py", ".*(?:local|metric)_var"
-    ):
+    if passes_through(failure.built, _METRICS, ".*(?:local|metric)_var"):
         return Kind.METRIC
     if failure.symptom is State.MODEL_NOT_READY or not re.search(SLOT, failure.name):
         return next((k for k, name in _KINDS.items() if re.search(name, failure.name)), Kind.GLOBAL)
@@ -66,6 +66,10 @@ def unset_state(failure: Failure) -> list[Suspect]:
         local = Unset(Kind.LOCAL, unset.name, created_at)
         why = "if it is in the local collection, the global initializer leaves it out"
         suspects.append(never_initialized(failure, local, why, in_pipeline=in_pipeline))
+    if kind is Kind.METRIC and not passes_through(failure.built, _METRICS):
+        own = Unset(Kind.GLOBAL, unset.name, created_at)
+        why = "only its name speaks for a metric, so it may be a variable of the program's own"
+        suspects.append(never_initialized(failure, own, why, in_pipeline=in_pipeline))
     return suspects
 
 
