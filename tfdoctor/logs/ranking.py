@@ -61,13 +61,13 @@ def judge(run: Run) -> Verdict:
             _place(failure, verdict, is_starved)
 
     # Several names in one message's words are one fault, as when no variable has a value.
-    by_rules: dict[object, Cause] = {}
+    by_rule: dict[object, Cause] = {}
     for cause in sorted(verdict.causes, key=_urgency):
         first = cause.suspects[0].finding
-        known = by_rules.setdefault((first.rule, cause.failure.symptom), cause)
+        known = by_rule.setdefault((first.rule, cause.failure.symptom), cause)
         if known is not cause:
             known.effects.append(cause.failure)
-    causes = list(by_rules.values())
+    causes = list(by_rule.values())
 
     loud = [each for each in shutdowns if _is_loud(each)]
     harmful = [cause for cause in causes if cause.failure.symptom is not Functions.RETRACED]
@@ -143,9 +143,8 @@ def _tells_of_harm(failure: Failure) -> bool:
     """For an error with no traceback: a runner dies in silence, but other errors get caught."""
     if any(event.is_last for event in failure.events):
         return True
-    if (
-        failure.event.origin is Origin.PRINTED
-    ):  # a paste of a message that nobody catches on purpose
+    if failure.event.origin is Origin.PRINTED:
+        # A paste of a message that nobody catches on purpose.
         return isinstance(failure.symptom, (State, Sessions)) and not failure.run.has_steps
     if isinstance(failure.symptom, State):
         kind = state.kind_of(failure)

@@ -38,15 +38,13 @@ def misused_gfile(failure: Failure) -> list[Suspect]:
     stack, kind, said = failure.stack, failure.event.kind, failure.said
     in_gfile, in_zipfile = passes_through(stack, _GFILE), passes_through(stack, _ZIPFILE)
     if failure.symptom is Files.NOT_UTF8 and passes_through(stack, _GFILE, "read$"):
-        finding = files.gfile_text_mode(None, None)
-        return [
-            Suspect(finding, "a GFile decoded what it read; text in another encoding fails too")
-        ]
+        why = "a GFile decoded what it read; text in another encoding fails too"
+        return [Suspect(files.gfile_text_mode(None, None), why)]
     if failure.symptom is Files.NEEDS_BYTES and re.search(
         r"(?i)gfile|ParseFromString\(\w+\.read\(", failure.source
     ):
-        finding = files.gfile_text_mode(None, None)
-        return [Suspect(finding, "a read gave `str` where bytes are needed")]
+        why = "a read gave `str` where bytes are needed"
+        return [Suspect(files.gfile_text_mode(None, None), why)]
     if not in_zipfile:
         return []
     writing = failure.symptom is Files.NOT_OPEN_FOR_READING or "'truncate'" in said
