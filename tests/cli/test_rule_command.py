@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tfdoctor.findings import catalogue
+from tfdoctor.findings.names import rule_names
 
 RULES = Path(__file__).parents[2] / "rules"
 
@@ -53,7 +54,7 @@ def test_an_unknown_name_gets_a_hint(tfdoctor, typed, hint):
     assert done.stderr == f"tfdoctor: no rule is named `{typed}`; {hint}\n"
 
 
-@pytest.mark.parametrize("name", catalogue.rule_names())
+@pytest.mark.parametrize("name", rule_names())
 def test_each_page_is_complete(name):
     rule = catalogue.find_rule(name)
     assert rule.name == name

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import pytest
 
 from tfdoctor.findings import ERROR, WARNING, Finding, Location, Note, Table, catalogue
+from tfdoctor.findings.names import rule_names
 from tfdoctor.findings.repairs import Repair
 from tfdoctor.report import github, sarif
 
@@ -89,7 +90,7 @@ def test_a_sarif_result(run_of):
 
 
 def test_every_rule_is_described_within_githubs_limits(run_of):
-    names = catalogue.rule_names()
+    names = list(rule_names())
     run = run_of(sarif.render([Finding(name, WARNING, "m", None) for name in names[::-1]]))
     rules = run["tool"]["driver"]["rules"]
     assert [rules[result["ruleIndex"]]["id"] for result in run["results"]] == names[::-1]

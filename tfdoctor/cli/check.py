@@ -89,11 +89,9 @@ def _cache_folder(args: argparse.Namespace) -> str | None:
 
 
 def _read_stdin(name: str) -> Overlay:
-    from tfdoctor.source.reading import MAX_SOURCE_MB, NOTEBOOK_SUFFIX
+    from tfdoctor.source.reading import MAX_NOTEBOOK_MB, MAX_SOURCE_MB, NOTEBOOK_SUFFIX
 
-    limit_mb = MAX_SOURCE_MB
-    if name.lower().endswith(NOTEBOOK_SUFFIX):
-        from tfdoctor.source.reading import MAX_NOTEBOOK_MB as limit_mb
+    limit_mb = MAX_NOTEBOOK_MB if name.lower().endswith(NOTEBOOK_SUFFIX) else MAX_SOURCE_MB
     raw = sys.stdin.buffer.read((limit_mb << 20) + 1)
     if len(raw) > limit_mb << 20:
         raise SettingsError(f"standard input is larger than the limit of {limit_mb} MB")
@@ -153,4 +151,4 @@ def _remarks(
     yield summary.totals(result)
     yield from fixing.hint(outcome.result.findings, args.unsafe_fixes)
     if follows_findings:
-        yield f"For background, run `tfdoctor rule {result.findings[0].rule}`."
+        yield summary.background(result.findings[0])

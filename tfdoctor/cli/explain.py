@@ -7,6 +7,7 @@ import sys
 from typing import Iterator
 
 from tfdoctor.cli import EXIT_CLEAN, EXIT_FINDINGS, EXIT_TROUBLE, complain, options
+from tfdoctor.cli.summary import background
 from tfdoctor.findings import Finding, Location
 from tfdoctor.logs import Explanation, UnreadableLog, explain
 from tfdoctor.report import write_findings
@@ -41,7 +42,7 @@ def execute(args: argparse.Namespace) -> int:
     sys.stdout.flush()  # keeps the order when both streams go to one pipe
     remarks = list(_remarks(explanation))
     if findings and args.output_format == "full":
-        remarks = ["", *remarks, f"For background, run `tfdoctor rule {findings[0].rule}`."]
+        remarks = ["", *remarks, background(findings[0])]
     print_remarks(remarks, sys.stderr, args.color)
     return EXIT_FINDINGS if findings else EXIT_CLEAN
 
@@ -50,8 +51,7 @@ def _anchored(finding: Finding, log_name: str) -> Finding:
     """Where the log names no line of the user's, a finding points at the log itself."""
     if finding.location:
         return finding
-    places = (note.location for note in finding.notes)
-    quoted = next((place for place in places if place and place.path == log_name), None)
+    quoted = next((place for place in finding.places if place.path == log_name), None)
     return finding._replace(location=quoted or Location(log_name), label="")
 
 

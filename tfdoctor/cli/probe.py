@@ -7,6 +7,8 @@ import json
 
 from tfdoctor.cli import EXIT_TROUBLE, complain, numbers, watched
 
+_DEFAULT_BATCHES = 10
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -16,7 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     amount = parser.add_mutually_exclusive_group()
     amount.add_argument(
-        "--batches", type=numbers.count, metavar="N", help="how many to pull (default: 10)"
+        "--batches",
+        type=numbers.count,
+        metavar="N",
+        help=f"how many to pull (default: {_DEFAULT_BATCHES})",
     )
     amount.add_argument("--all", action="store_true", help="drain one pass over the data")
     parser.add_argument("--device", metavar="D", help="deliver the batches there, as in /gpu:0")
@@ -28,7 +33,7 @@ def execute(args: argparse.Namespace) -> int:
     if not path or not all(name.isidentifier() for name in function.split(".")):
         complain(f"probe needs FILE:FUNCTION, such as data.py:train_input, not `{args.target}`")
         return EXIT_TROUBLE
-    limit = None if args.all else args.batches or 10
+    limit = None if args.all else args.batches or _DEFAULT_BATCHES
     request = json.dumps([path, function, limit, args.device])
     return watched.execute(
         args, ["tfdoctor.runtime.probe", request], is_module=True, needed_file=path

@@ -1,4 +1,4 @@
-"""What `check` says on stderr, beside its findings."""
+"""What is said on stderr beside the findings, mostly by `check`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from tfdoctor.findings import counted
 from tfdoctor.report.text import one_line, place, printable
 
 if TYPE_CHECKING:
-    from tfdoctor.findings import Problem
+    from tfdoctor.findings import Finding, Problem
     from tfdoctor.static import CheckResult, Trail
 
 
@@ -62,6 +62,10 @@ def totals(result: CheckResult) -> str:
         entry_points = counted(result.out_of_budget, "entry point")
         sentences.append(f"Followed {entry_points} only in part: past the limit on steps or size.")
     return " ".join(sentences)
+
+
+def background(finding: Finding) -> str:
+    return f"For background, run `tfdoctor rule {finding.rule}`."
 
 
 def _line(level: str, problem: Problem) -> str:

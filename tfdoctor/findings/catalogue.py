@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from tfdoctor.findings import names
+from tfdoctor.findings.names import pages_folder, rule_names, unknown_rule
 
 _PAGE_HEAD = re.compile(
     r"# (?P<name>\S+)\n\n"
@@ -34,17 +34,13 @@ class UnknownRule(LookupError):
     """The message suggests the nearest name."""
 
 
-def rule_names() -> list[str]:
-    return list(names.rule_names())
-
-
 def all_rules() -> list[Rule]:
     return [_load(name) for name in rule_names()]
 
 
 def find_rule(name: str) -> Rule:
     if name not in rule_names():
-        raise UnknownRule(names.unknown_rule(name))
+        raise UnknownRule(unknown_rule(name))
     return _load(name)
 
 
@@ -64,4 +60,4 @@ def parse_page(page: str) -> Rule:
 
 
 def _load(name: str) -> Rule:
-    return parse_page(Path(names.pages_folder(), f"{name}.md").read_text(encoding="utf-8"))
+    return parse_page(Path(pages_folder(), f"{name}.md").read_text(encoding="utf-8"))

@@ -43,8 +43,7 @@ class _Layout:
         self.finding = finding
         self.width = width
         self.excerpt_width = width or _UNWRAPPED_EXCERPT_WIDTH
-        places = [finding.location, *(note.location for note in finding.notes)]
-        self.digits = max([2, *(len(str(each.line)) for each in places if each and each.line)])
+        self.digits = max([2, *(len(str(each.line)) for each in finding.places if each.line)])
 
     def lines(self) -> list[Line]:
         finding = self.finding
