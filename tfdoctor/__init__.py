@@ -6,17 +6,17 @@ PYTEST_DONT_REWRITE: or pytest warns wherever this is imported before its own st
 TYPE_CHECKING = False  # importing `typing` would cost more than the rest of this file
 if TYPE_CHECKING:
     from tfdoctor.plugins.ipython import load_ipython_extension, unload_ipython_extension
-    from tfdoctor.runtime.api import watch, watching
-    from tfdoctor.runtime.session_hook import Hook
+    from tfdoctor.runtime.entries.api import watch, watching
+    from tfdoctor.runtime.entries.session_hook import Hook
 
 __all__ = ["Hook", "load_ipython_extension", "unload_ipython_extension", "watch", "watching"]
 
 _HOMES = {
-    "Hook": "runtime.session_hook",
+    "Hook": "runtime.entries.session_hook",
     "load_ipython_extension": "plugins.ipython",
     "unload_ipython_extension": "plugins.ipython",
-    "watch": "runtime.api",
-    "watching": "runtime.api",
+    "watch": "runtime.entries.api",
+    "watching": "runtime.entries.api",
 }
 
 

@@ -173,7 +173,7 @@ def test_wait_with_hope_is_told_and_is_no_finding(lab):
     outcome = lab.run(
         QUEUE,
         """
-        from tfdoctor.runtime.monitor import monitor
+        from tfdoctor.runtime.reporting.monitor import monitor
         monitor.stall_timeout_s = 0.4
         def late():
             while "still waiting" not in open("../stderr").read(): time.sleep(0.05)

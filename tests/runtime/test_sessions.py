@@ -320,7 +320,7 @@ def test_loops_that_may_build(lab):
         for _ in range(12):
             with tf.Session(graph=sess.graph) as trial:
                 trial.run(tf.global_variables_initializer())
-        from tfdoctor.runtime import events
+        from tfdoctor.runtime.recording import events
         sess.run(loss, feed)
         assert not events.before_every_run, "a steady run is back on the short path"
         """,

@@ -200,13 +200,15 @@ def test_memory_is_flat_over_steps_and_errors(lab):
 
 
 @pytest.mark.parametrize(
-    "victim", ["stack.current", "resources.reads", "records.errors.read", "user_code.locate"]
+    "victim", ["stack.current", "resources.reads", "records.errors.read", "locations.locate"]
 )
 def test_failure_inside_tfdoctor_does_not_reach_the_program(lab, victim):
     outcome = lab.python(
         PIPELINE,
         f"""
-        from tfdoctor.runtime import records, resources, stack, user_code
+        from tfdoctor.runtime.recording import records
+        from tfdoctor.runtime.graphs import resources
+        from tfdoctor.runtime.user_code import stack, locations
         def sabotage(*args, **kwargs):
             raise ZeroDivisionError
         sess = tfdoctor.watch(tf.Session())

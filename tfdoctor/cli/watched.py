@@ -8,9 +8,9 @@ from typing import Callable, Sequence
 
 from tfdoctor.cli import EXIT_TROUBLE, complain, numbers, options
 from tfdoctor.findings import Finding
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.program import WatchedProgram
-from tfdoctor.runtime.suppression import Suppression
+from tfdoctor.runtime.entries.program import WatchedProgram
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.reporting.suppression import Suppression
 from tfdoctor.settings import SettingsError
 from tfdoctor.settings.lookup import Lookup
 

@@ -7,11 +7,12 @@ import os
 import sys
 from typing import Any, Sequence
 
-from tfdoctor.runtime import cells, notices
 from tfdoctor.runtime.diagnoses import Diagnosis
-from tfdoctor.runtime.episodes import Episodes
+from tfdoctor.runtime.entries.episodes import Episodes
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.watchdog import watchdog
+from tfdoctor.runtime.hangs.watchdog import watchdog
+from tfdoctor.runtime.reporting import notices
+from tfdoctor.runtime.user_code import cells
 
 _loaded: dict[Any, _Extension] = {}  # by shell
 

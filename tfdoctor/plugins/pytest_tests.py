@@ -9,14 +9,14 @@ from typing import Any, Generator, Sequence
 import pytest
 
 from tfdoctor.findings import ERROR
-from tfdoctor.runtime import history, workers
+from tfdoctor.runtime.checkpoints.restores import searches
 from tfdoctor.runtime.diagnoses import Diagnosis
-from tfdoctor.runtime.episodes import Episodes
+from tfdoctor.runtime.entries.episodes import Episodes
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.records import Failure
-from tfdoctor.runtime.restores import searches
-from tfdoctor.runtime.unblocking import unblock
-from tfdoctor.runtime.watchdog import watchdog
+from tfdoctor.runtime.hangs.unblocking import unblock
+from tfdoctor.runtime.hangs.watchdog import watchdog
+from tfdoctor.runtime.recording import history, workers
+from tfdoctor.runtime.recording.records import Failure
 
 _FREED = "tfdoctor closed the session, or stopped its threads, to end this hang"
 

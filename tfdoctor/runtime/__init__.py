@@ -1,5 +1,6 @@
 """Watches a running program and changes nothing that it computes.
 
-`hooks` patch TensorFlow and only write `records`. The `monitor` hands those to `diagnoses` on an
-error, on a stall seen by the `watchdog`, when a session closes, and at exit.
+`entries` install the `hooks`, which patch TensorFlow and only write to `recording`. The monitor in
+`reporting` hands the records to `diagnoses` on an error, on a stall that `hangs` has seen, when a
+session closes, and at exit.
 """

@@ -18,7 +18,7 @@ from typing import Any, Callable, Hashable, Iterable, NamedTuple, TypeVar
 
 from tfdoctor.findings import Finding
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.records import Failure, SessionRecord
+from tfdoctor.runtime.recording.records import Failure, SessionRecord
 
 
 class Diagnosis(NamedTuple):

@@ -10,12 +10,14 @@ from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import checkpoints as advice
 from tfdoctor.findings.advice.initialization import init_after_restore
-from tfdoctor.runtime import checkpoint_paths, resources, tracebacks, weights
+from tfdoctor.runtime.checkpoints import paths
+from tfdoctor.runtime.checkpoints.restores import Misfit, Restored, Restores, searches
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import Run, tick
-from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.restores import Misfit, Restored, Restores, searches
-from tfdoctor.runtime.user_code import RUNS, locate
+from tfdoctor.runtime.graphs import resources, weights
+from tfdoctor.runtime.recording.history import Run, tick
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.user_code import tracebacks
+from tfdoctor.runtime.user_code.locations import RUNS, locate
 
 
 class _Weights:
@@ -78,7 +80,7 @@ def failure_before_the_restore(error: BaseException) -> Iterator[Diagnosis]:
     if miss and (symptom is Checkpoint.NO_STATE or adds_suffix or path == "None.meta"):
         yield Diagnosis(advice.restore_from_none(at, miss.search), miss.tick)
     elif symptom is Checkpoint.NO_META_GRAPH:
-        search = advice.Search(path, "import_meta_graph", at, *checkpoint_paths.explain_meta(path))
+        search = advice.Search(path, "import_meta_graph", at, *paths.explain_meta(path))
         yield Diagnosis(advice.restore_from_wrong_path(search), tick())
 
 

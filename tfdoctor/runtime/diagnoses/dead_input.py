@@ -6,12 +6,15 @@ from typing import Iterator
 
 from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Finding, Note
-from tfdoctor.runtime import graph, pipelines, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.records import Failure, SessionRecord
-from tfdoctor.runtime.stalls import Stall
-from tfdoctor.runtime.user_code import RUNS, Handler, locate
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.hangs.stalls import Stall
+from tfdoctor.runtime.inputs import pipelines
+from tfdoctor.runtime.recording.records import Failure, SessionRecord
+from tfdoctor.runtime.user_code import handlers
+from tfdoctor.runtime.user_code.handlers import Handler
+from tfdoctor.runtime.user_code.locations import RUNS, locate
 
 _DATA_ERRORS = {"InvalidArgumentError", "NotFoundError", "DataLossError", "UnknownError"}
 _DECODES = ("Decode", "Parse", "ReaderRead", "StringToNumber")
@@ -56,7 +59,7 @@ def failed_call(record: SessionRecord) -> Iterator[Diagnosis]:
     for failure in record.failures.copy():
         if failure.classes[0] not in _DATA_ERRORS or not _is_about_data(failure):
             continue
-        handler = user_code.handler_for(failure.stack, failure.classes)
+        handler = handlers.handler_for(failure.stack, failure.classes)
         # A program that skips bad records must not wait for a search after each of them.
         key = (failure.fetched, failure.stack, failure.symptom, failure.classes)
         if key not in known:

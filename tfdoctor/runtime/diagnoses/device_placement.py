@@ -6,7 +6,7 @@ from typing import Iterator
 
 from tfdoctor.errors.messages.devices import Devices
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.recording.records import SessionRecord
 
 
 @examines(SessionRecord)
@@ -18,7 +18,7 @@ def misplaced_op(record: SessionRecord) -> Iterator[Diagnosis]:
         if isinstance(failure.symptom, Devices)
     ]
     for failure in failures:
-        from tfdoctor.runtime import placement  # a healthy program doesn't pay for it
+        from tfdoctor.runtime.causes import placement  # a healthy program doesn't pay for it
 
         # Trying a GPU and falling back is common, also with a bare `except`.
         awaited = None if failure in from_runners else failure

@@ -6,11 +6,14 @@ from typing import Iterator
 
 from tfdoctor.errors.messages.input_data import Input
 from tfdoctor.findings import Finding, Note, counted
-from tfdoctor.runtime import graph, pipelines, user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.hooks.clean_stops import absorbed
-from tfdoctor.runtime.records import Failure, SessionRecord
-from tfdoctor.runtime.user_code import RUNS, Handler, locate
+from tfdoctor.runtime.inputs import pipelines
+from tfdoctor.runtime.recording.records import Failure, SessionRecord
+from tfdoctor.runtime.user_code import handlers, loops, spelling
+from tfdoctor.runtime.user_code.handlers import Handler
+from tfdoctor.runtime.user_code.locations import RUNS, locate
 
 _MOST_COUNTED = 20_000
 
@@ -46,7 +49,7 @@ def input_ended(record: SessionRecord) -> Iterator[Diagnosis]:
 def _is_handled(failure: Failure) -> bool:
     if failure in absorbed:
         return True
-    return user_code.handler_for(failure.stack, failure.classes) is not Handler.NONE
+    return handlers.handler_for(failure.stack, failure.classes) is not Handler.NONE
 
 
 def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
@@ -85,11 +88,11 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
         notes.append(Note(f"it holds {counted(supply.size, supply.unit)}, for {epochs}{sizes}"))
     elif not stages:
         notes.append(Note("`num_epochs` sets its end"))
-    loop = user_code.hoist(failure.stack, ())
+    loop = loops.hoist(failure.stack, ())
     return unhandled_end_of_input(
         run_at,
         built_at(limit or (stages[-1] if stages else take)),
-        user_code.spell(failure.stack).tf,
+        spelling.spell(failure.stack).tf,
         loop_at=locate(loop) if loop != failure.stack else None,
         evidence=notes,
     )

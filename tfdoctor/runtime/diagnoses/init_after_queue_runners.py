@@ -6,10 +6,11 @@ from typing import Iterator
 
 from tfdoctor.findings import Note
 from tfdoctor.findings.advice.initialization import init_after_queue_runners
-from tfdoctor.runtime import pipelines, resources
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.user_code import RUNS, STARTS, locate
+from tfdoctor.runtime.graphs import resources
+from tfdoctor.runtime.inputs import pipelines
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
 
 
 @examines(SessionRecord)

@@ -8,15 +8,17 @@ from tfdoctor.errors.messages.state import State
 from tfdoctor.findings import Finding, Location, Note
 from tfdoctor.findings.advice import initialization as advice
 from tfdoctor.findings.advice.initialization import Kind, Omission, SetUp, Unset
-from tfdoctor.runtime import graph, pipelines, resources, stack, user_code, weights
-from tfdoctor.runtime.checkpoint_audit import stem
+from tfdoctor.runtime.checkpoints.audit import stem
+from tfdoctor.runtime.checkpoints.restores import Restored, Restores, searches
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.history import Run, episode
-from tfdoctor.runtime.records import Failure, SessionRecord
-from tfdoctor.runtime.restores import Restored, Restores, searches
-from tfdoctor.runtime.stack import Stack
-from tfdoctor.runtime.user_code import RUNS, STARTS, locate
+from tfdoctor.runtime.graphs import graph, resources, weights
+from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.inputs import pipelines
+from tfdoctor.runtime.recording.history import Run, episode
+from tfdoctor.runtime.recording.records import Failure, SessionRecord
+from tfdoctor.runtime.user_code import handlers, loops, spelling, stack
+from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
+from tfdoctor.runtime.user_code.stack import Stack
 
 _ITERATORS = (Kind.ITERATOR, Kind.SHARED_ITERATOR)
 # In the types of ops that change something: a run of one is no mere question.
@@ -108,7 +110,7 @@ def _is_probe(record: SessionRecord, failure: Failure) -> bool:
         return False
     if all(op.type == "ReadVariableOp" or resources.is_resource(op) for op in fetched):
         return True
-    return user_code.answers_no(failure.stack, failure.classes) and not any(
+    return handlers.answers_no(failure.stack, failure.classes) and not any(
         work in op.type for op in resources.ancestry(fetched) for work in _WORK
     )
 
@@ -162,11 +164,11 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
         notes.append(miss.search.note())
     late = _set_by(record, resource)
     anchor = _anchor(record, need)
-    repair = user_code.hoist(anchor, stack.of_op(resource), out_of_branches=anchor != need.stack)
+    repair = loops.hoist(anchor, stack.of_op(resource), out_of_branches=anchor != need.stack)
     return advice.missing_init(
         unset,
         used_at,
-        user_code.spell(anchor),
+        spelling.spell(anchor),
         by_input_threads=need.by_threads,
         repair_before=locate(repair, callees),
         condition="before this run" if late or (is_raced and is_collected) else "",
@@ -204,7 +206,7 @@ def _is_imported(op: Op) -> bool:
 
 def _anchor(record: SessionRecord, need: Need) -> Stack:
     """The repair must run once. In the step loop, it would reset the value on every step."""
-    if need.by_threads or not user_code.is_called_in_loop(need.stack):
+    if need.by_threads or not loops.is_called_in_loop(need.stack):
         return need.stack
     runs = (run for run in record.attempted.runs if run.graph_version >= need.resource._id)
     return next((run.stack for run in runs if not run.by_runner), need.stack)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Iterator
 
 from tfdoctor.findings import Note
-from tfdoctor.runtime import stack
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.hooks import growth
-from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.stack import Site, Stack
-from tfdoctor.runtime.user_code import locate, loop_around
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.loops import loop_around
+from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _MOST_OTHER_LINES = 3
 _FIXED = ("Save", "Iterator", "Queue", "Apply", "ResourceApply", "Merge", "ArgMax", "NoOp")

@@ -7,11 +7,13 @@ from typing import Iterator
 from tfdoctor import errors
 from tfdoctor.errors.messages.input_data import Input, capacity_and_minimum
 from tfdoctor.findings import Note
-from tfdoctor.runtime import graph, pipelines, tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.user_code import RUNS, locate
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.inputs import pipelines
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.user_code import tracebacks
+from tfdoctor.runtime.user_code.locations import RUNS, locate
 
 
 @examines(BaseException)

@@ -7,13 +7,14 @@ from typing import Iterator
 from tfdoctor.errors.messages.threads import SESSION_CLOSED
 from tfdoctor.findings import Note
 from tfdoctor.findings.advice import input_threads as advice
-from tfdoctor.runtime import graph, workers
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.records import Failure, Moment, SessionRecord
-from tfdoctor.runtime.stack import Stack
-from tfdoctor.runtime.user_code import RUNS, STARTS, locate
-from tfdoctor.runtime.workers import Worker
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.recording import workers
+from tfdoctor.runtime.recording.records import Failure, Moment, SessionRecord
+from tfdoctor.runtime.recording.workers import Worker
+from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
+from tfdoctor.runtime.user_code.stack import Stack
 
 
 @examines(SessionRecord)

@@ -7,13 +7,13 @@ import weakref
 import zipfile
 from typing import Any
 
-from tfdoctor.runtime import stack
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import ArchiveUse, Failure
-from tfdoctor.runtime.stack import Stack
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import ArchiveUse, Failure
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code.stack import Stack
 
 _NUMPY_CALLS = {"load", "savez", "savez_compressed"}
 

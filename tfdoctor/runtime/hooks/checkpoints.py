@@ -6,9 +6,9 @@ import sys
 from typing import Any
 
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.monitor import monitor
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.reporting.monitor import monitor
 
 
 def install() -> None:
@@ -24,9 +24,9 @@ def install() -> None:
 def _log(tell: Function) -> None:
     """A program that has no checkpoints doesn't pay for the import."""
     if monitor.open_blocks or monitor.records():
-        from tfdoctor.runtime import checkpoint_log
+        from tfdoctor.runtime.checkpoints import log
 
-        tell(checkpoint_log)
+        tell(log)
 
 
 def _restore(original: Function) -> Function:

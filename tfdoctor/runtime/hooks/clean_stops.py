@@ -7,7 +7,7 @@ from typing import Any
 
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.records import Failure
+from tfdoctor.runtime.recording.records import Failure
 
 absorbed: weakref.WeakSet[Failure] = weakref.WeakSet()
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tfdoctor.runtime import events, weights
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.graphs import weights
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.records import SessionRecord
 
 
 def install() -> None:

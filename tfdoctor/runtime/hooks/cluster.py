@@ -8,11 +8,12 @@ import threading
 from typing import Any, Callable
 
 from tfdoctor.findings import first_few
-from tfdoctor.runtime import events, stack
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import stack
 
 _RECHECK_S = 0.5
 _NAMES_SHOWN = 5
@@ -40,9 +41,10 @@ class _Vigil:
         while not self._ended.wait(timeout):
             awaited = self._describe()
             if awaited:
-                from tfdoctor.runtime import notices, user_code
+                from tfdoctor.runtime.reporting import notices
+                from tfdoctor.runtime.user_code import locations
 
-                place = user_code.locate(self._stack) or "the program"
+                place = locations.locate(self._stack) or "the program"
                 notices.say(f"{place} is still waiting for {awaited}")
                 return
             timeout = _RECHECK_S

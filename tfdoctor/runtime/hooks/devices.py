@@ -6,11 +6,11 @@ import sys
 import weakref
 from typing import Any, NamedTuple
 
-from tfdoctor.runtime import stack
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.stack import Stack
+from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code.stack import Stack
 
 
 class Import(NamedTuple):

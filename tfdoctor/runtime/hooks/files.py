@@ -6,14 +6,14 @@ import glob
 import os
 from typing import Any
 
-from tfdoctor.runtime import stack
-from tfdoctor.runtime.file_uses import TextRead, latest
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.archives import opened_at
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure
+from tfdoctor.runtime.recording.file_uses import TextRead, latest
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import Failure
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import stack
 
 
 def install() -> None:

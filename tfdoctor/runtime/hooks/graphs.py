@@ -6,12 +6,14 @@ import sys
 import weakref
 from typing import Any, NamedTuple, Sequence
 
-from tfdoctor.runtime import events, graph, stack
+from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import SessionRecord
-from tfdoctor.runtime.stack import Stack
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code.stack import Stack
 
 _CULPRITS = "_tfdoctor_culprits"
 _FINALIZED = "_tfdoctor_finalized"

@@ -9,13 +9,15 @@ from collections import Counter
 from threading import get_ident
 from typing import Any, Hashable, NamedTuple
 
-from tfdoctor.runtime import events, graph, stack
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import episode, tick
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.history import episode, tick
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import stack
 
 FEWEST_PASSES = 10
 _GROWTH = "_tfdoctor_growth"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tfdoctor.runtime.advice_on_errors import attached
 from tfdoctor.runtime.hooks import Function, patch
+from tfdoctor.runtime.reporting.advice_on_errors import attached
 
 
 def install() -> None:

@@ -8,15 +8,17 @@ import threading
 import weakref
 from typing import Any, Iterable
 
-from tfdoctor.runtime import events, resources, stack, user_code, workers
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.graphs import resources
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import tick
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.sessions import record_of
 from tfdoctor.runtime.hooks.threads import stopping
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure, Moment, SessionRecord, Start
+from tfdoctor.runtime.recording import events, workers
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import Failure, Moment, SessionRecord, Start
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import handlers, stack
 
 
 def install() -> None:
@@ -189,6 +191,6 @@ def _raised_by_join(error: Exception) -> None:
         failure.joined_at = stack.current()
     for worker in workers.failed():
         if worker.failure and worker.failure is Failure.of(error):
-            handler = user_code.handler_for(stack.current(), worker.failure.classes)
-            worker.is_recovered = handler is user_code.Handler.SPECIFIC
+            handler = handlers.handler_for(stack.current(), worker.failure.classes)
+            worker.is_recovered = handler is handlers.Handler.SPECIFIC
     monitor.advise(error)

@@ -9,15 +9,19 @@ from threading import get_ident
 from types import SimpleNamespace
 from typing import Any, Callable, Sequence
 
-from tfdoctor.runtime import diagnoses, events, graph, stack, user_code, watchdog
-from tfdoctor.runtime.events import after_every_run, before_every_run
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime import diagnoses
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.history import Run, episode, tick
+from tfdoctor.runtime.hangs import watchdog
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.lanes import Call
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure, Moment, SessionRecord
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.events import after_every_run, before_every_run
+from tfdoctor.runtime.recording.history import Run, episode, tick
+from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.records import Failure, Moment, SessionRecord
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import handlers, stack
 
 # Graphs with a `tfdoctor.Hook`: their MonitoredSessions are watched from birth.
 hooked_graphs: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -102,12 +106,12 @@ def _refused(error: Exception) -> None:
     failure = Failure.of(error)
     if failure is None or {"OutOfRangeError", "CancelledError"}.intersection(failure.classes):
         return
-    if user_code.abandons_loop(failure.stack, failure.classes):
+    if handlers.abandons_loop(failure.stack, failure.classes):
         monitor.lost(error, ends_thread=not failure.in_main_thread)
-    is_handled = user_code.handler_for(failure.stack, failure.classes) is not user_code.Handler.NONE
+    is_handled = handlers.handler_for(failure.stack, failure.classes) is not handlers.Handler.NONE
     is_reported_later = monitor.end_program is not None or monitor.has_reporter
     if not (is_reported_later or failure.has_advice or is_handled):
-        from tfdoctor.runtime.raised import Raised
+        from tfdoctor.runtime.causes.raised import Raised
 
         monitor.advise(error, Raised(error))
 

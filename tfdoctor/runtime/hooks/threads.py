@@ -7,14 +7,17 @@ import sys
 import threading
 from typing import Any
 
-from tfdoctor.runtime import events, graph, import_hook, stack, tracebacks, user_code, workers
+from tfdoctor.runtime import import_hook
+from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
-from tfdoctor.runtime.lanes import Call
-from tfdoctor.runtime.monitor import monitor
-from tfdoctor.runtime.records import Failure, SessionRecord
-from tfdoctor.runtime.stack import Stack
-from tfdoctor.runtime.workers import Worker
+from tfdoctor.runtime.recording import events, workers
+from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.records import Failure, SessionRecord
+from tfdoctor.runtime.recording.workers import Worker
+from tfdoctor.runtime.reporting.monitor import monitor
+from tfdoctor.runtime.user_code import handlers, stack, tracebacks
+from tfdoctor.runtime.user_code.stack import Stack
 
 _POOLS = "concurrent.futures.thread"
 _ROOTS_KEPT = 64
@@ -42,8 +45,8 @@ def stopping(coord: Any, given: BaseException | None) -> None:
     if not isinstance(error, Exception) or coord._filter_exception(error) is None:
         return
     classes = [base.__name__ for base in type(error).__mro__]
-    handler = user_code.handler_for(tracebacks.of_error(error), classes)
-    if given or handler is user_code.Handler.CATCH_ALL:
+    handler = handlers.handler_for(tracebacks.of_error(error), classes)
+    if given or handler is handlers.Handler.CATCH_ALL:
         _failed(worker, error)
 
 

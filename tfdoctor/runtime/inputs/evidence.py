@@ -6,18 +6,18 @@ import os
 from typing import Iterator, Sequence
 
 from tfdoctor.findings import Location, Note, counted
-from tfdoctor.runtime import stack, user_code
-from tfdoctor.runtime.file_uses import latest
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.inputs import paths
 from tfdoctor.runtime.inputs.contents import Kind, Record
+from tfdoctor.runtime.recording.file_uses import latest
+from tfdoctor.runtime.user_code import locations, stack
 
 _NAMES_SHOWN = 4
 _PATHS_CHECKED = 20_000
 
 
 def built_at(op: Op | None) -> Location | None:
-    return None if op is None else user_code.locate(stack.of_op(op))
+    return None if op is None else locations.locate(stack.of_op(op))
 
 
 def some(files: Sequence[str]) -> str:
@@ -54,7 +54,7 @@ def about_empty_list() -> Iterator[Note]:
     if latest.unmatched and latest.unmatched[1]:
         pattern, tried = latest.unmatched
         message = f"the likely cause: no file matched {paths.shown(pattern)}"
-        yield Note(message, user_code.locate(tried))
+        yield Note(message, locations.locate(tried))
         yield from about_pattern(pattern)
 
 

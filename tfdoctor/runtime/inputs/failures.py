@@ -9,13 +9,13 @@ from tfdoctor.errors.messages import NODE
 from tfdoctor.errors.messages.input_data import MISSING, Input, headline
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_data as advice
-from tfdoctor.runtime import tracebacks, user_code
-from tfdoctor.runtime.graph import Op
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.inputs import contents, evidence, paths, replay, sources
 from tfdoctor.runtime.inputs.evidence import built_at
 from tfdoctor.runtime.inputs.flow import BATCHES, Flow, is_take, stage
 from tfdoctor.runtime.inputs.sources import Listing, Source
-from tfdoctor.runtime.records import Failure
+from tfdoctor.runtime.recording.records import Failure
+from tfdoctor.runtime.user_code import locations, tracebacks
 
 _LONGEST_QUOTE = 300
 
@@ -118,6 +118,6 @@ def _candidates(found: list[Source]) -> Iterator[Note]:
 
 
 def _python_frame(said: str) -> Iterator[Note]:
-    raised_at = user_code.locate(tracebacks.of_text(said))
+    raised_at = locations.locate(tracebacks.of_text(said))
     if raised_at:
         yield Note("the Python code raised it here", raised_at)

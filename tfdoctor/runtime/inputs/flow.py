@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterable
 
-from tfdoctor.runtime import graph
-from tfdoctor.runtime.graph import Op, base_type
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op, base_type
+from tfdoctor.runtime.recording.records import SessionRecord
 
 Tensor = Any
 

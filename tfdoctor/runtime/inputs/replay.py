@@ -6,7 +6,7 @@ import re
 from typing import Any, Iterable
 
 from tfdoctor.errors.messages.input_data import headline, mismatched_component
-from tfdoctor.runtime.graph import Op, base_type, origin
+from tfdoctor.runtime.graphs.graph import Op, base_type, origin
 from tfdoctor.runtime.inputs import contents
 from tfdoctor.runtime.inputs.contents import Record
 from tfdoctor.runtime.inputs.flow import Flow, Tensor, functions

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from typing import NamedTuple
 
-from tfdoctor.runtime import graph
-from tfdoctor.runtime.graph import Op, base_type
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op, base_type
 from tfdoctor.runtime.inputs import contents, paths
 from tfdoctor.runtime.inputs.contents import Format, Kind
 from tfdoctor.runtime.inputs.flow import (

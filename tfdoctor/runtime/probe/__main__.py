@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sys
 
-from tfdoctor.runtime.notices import say
 from tfdoctor.runtime.probe import BadRequest, loading
+from tfdoctor.runtime.reporting.notices import say
 
 
 def main(path: str, name: str, limit: int | None, device: str | None) -> int:

@@ -10,8 +10,9 @@ import tensorflow.compat.v1 as tf
 from tensorflow.python.data.ops import dataset_ops
 from tensorflow.python.training import input as queue_inputs
 
-from tfdoctor.runtime import graph, stack, user_code
+from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.probe import BadRequest
+from tfdoctor.runtime.user_code import locations, stack
 
 _MOST_CPUS = 64  # a higher index is reported as an absent device
 
@@ -73,7 +74,7 @@ def one_pass() -> Iterator[list[str]]:
     limit_epochs, repeat = queue_inputs.limit_epochs, dataset_ops.DatasetV2.repeat
 
     def once() -> int:
-        places.append(str(user_code.locate(stack.current()) or "a library"))
+        places.append(str(locations.locate(stack.current()) or "a library"))
         return 1
 
     def limit_epochs_once(tensor: Any, num_epochs: Any = None, name: Any = None) -> Any:

@@ -13,9 +13,9 @@ from tensorflow.python.util import deprecation
 from tfdoctor.findings import ERROR
 from tfdoctor.report import progress, terminal
 from tfdoctor.report.text import one_line
-from tfdoctor.runtime.monitor import monitor
 from tfdoctor.runtime.probe import BadRequest, building
 from tfdoctor.runtime.probe.tally import Tally
+from tfdoctor.runtime.reporting.monitor import monitor
 
 _STOP_GRACE_S = 2
 

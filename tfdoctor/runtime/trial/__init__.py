@@ -8,13 +8,13 @@ from collections import Counter
 from typing import Any
 
 from tfdoctor.findings import counted
-from tfdoctor.runtime import events
-from tfdoctor.runtime.graph import Op, op_of
+from tfdoctor.runtime.graphs.graph import Op, op_of
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import trials
-from tfdoctor.runtime.lanes import Call
-from tfdoctor.runtime.notices import say
-from tfdoctor.runtime.records import SessionRecord
+from tfdoctor.runtime.recording import events
+from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.records import SessionRecord
+from tfdoctor.runtime.reporting.notices import say
 from tfdoctor.runtime.trial import ending, saves, updates
 
 

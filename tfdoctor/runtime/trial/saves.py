@@ -14,7 +14,7 @@ import tempfile
 import threading
 from typing import Any, Callable
 
-from tfdoctor.runtime.notices import say
+from tfdoctor.runtime.reporting.notices import say
 
 _SAVED_MODEL_VARIABLES = os.path.join("variables", "variables")
 

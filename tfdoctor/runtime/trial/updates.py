@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfdoctor.runtime.graph import Op, origin, parents
+from tfdoctor.runtime.graphs.graph import Op, origin, parents
 
 _OPTIMIZES = re.compile(r"(Resource)?(Sparse)?(Accumulator)?Apply[A-Z]")
 _ADJUSTS = re.compile(r"Assign(Add|Sub)|(Resource)?Scatter(Nd)?(Add|Sub)")

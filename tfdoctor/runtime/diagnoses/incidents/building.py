@@ -8,12 +8,12 @@ from typing import Any, Iterator
 
 from tfdoctor.errors.messages.building import Building
 from tfdoctor.findings import Finding, Note
-from tfdoctor.runtime import cells, stack, user_code
+from tfdoctor.runtime.causes.raised import Raised
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.hooks import graphs
-from tfdoctor.runtime.raised import Raised
-from tfdoctor.runtime.stack import Site, Stack
-from tfdoctor.runtime.user_code import locate
+from tfdoctor.runtime.user_code import cells, locations, loops, spelling, stack, syntax
+from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _REUSE = (Building.VARIABLE_EXISTS, Building.VARIABLE_ABSENT, Building.VARIABLE_DIFFERS)
 _GETTERS = ("get_variable", "minimize", "apply_gradients")
@@ -35,7 +35,7 @@ def tensor_as_bool(raised: Raised) -> Iterator[Diagnosis]:
         tensor_as_bool(
             tested_at,
             locate(tensor.built) if tensor and tensor.built[:1] != raised.stack[:1] else None,
-            user_code.spell(raised.stack).tf,
+            spelling.spell(raised.stack).tf,
             builtin=builtin.group(1) if builtin else None,
             between_runs=is_stepping and _runs_nearby(raised.stack),
             evidence=[Note(f"`{line}` tests the tensor `{tensor.name}`")] if tensor else [],
@@ -44,10 +44,10 @@ def tensor_as_bool(raised: Raised) -> Iterator[Diagnosis]:
 
 
 def _runs_nearby(tested: Stack) -> bool:
-    from tfdoctor.runtime import bindings
+    from tfdoctor.runtime.user_code import bindings
 
     nodes = bindings.own_nodes(bindings.scope_of(tested[0])) if tested else ()
-    return any(bindings.callee_of(node) in user_code.RUNS for node in nodes)
+    return any(bindings.callee_of(node) in locations.RUNS for node in nodes)
 
 
 @examines(Raised)
@@ -60,7 +60,7 @@ def _explain_reuse(raised: Raised) -> Finding:
     from tfdoctor.findings.advice import building as advice
 
     name, asked_at = raised.name.rstrip("/"), locate(raised.stack, _GETTERS)
-    tf = user_code.spell(raised.stack).tf
+    tf = spelling.spell(raised.stack).tf
     stores = raised.locals_in(
         "variable_scope.py", "_get_single_variable", "_get_partitioned_variable"
     )
@@ -106,13 +106,13 @@ def _two_calls(first: Stack, second: Stack) -> list[Note]:
                 Note("and the second from here", locate(second[depth:])),
             ]
             return calls if depth else []
-    loop = user_code.loop_around(second) if first else ()
+    loop = loops.loop_around(second) if first else ()
     return [Note("this loop asks for it on every pass", locate(loop))] if loop else []
 
 
 def _reused_by(raised: Raised) -> Stack:
     for site in raised.stack:
-        for block in user_code.enclosing(site):
+        for block in syntax.enclosing(site):
             calls = (
                 [item.context_expr for item in block.items] if isinstance(block, ast.With) else []
             )
@@ -126,9 +126,9 @@ def _reused_by(raised: Raised) -> Stack:
 
 
 def _is_on(reuse: ast.expr, raised: Raised, site: Site) -> bool:
-    from tfdoctor.runtime import bindings
+    from tfdoctor.runtime.user_code import bindings
 
-    name = user_code.dotted(reuse)
+    name = syntax.dotted(reuse)
     if name is None:
         return vars(reuse).get("value", True) not in (None, False)
     frames = [frame for frame, at in raised.user_frames() if at == site]
@@ -138,6 +138,6 @@ def _is_on(reuse: ast.expr, raised: Raised, site: Site) -> bool:
 @examines(Raised)
 def no_gradients(raised: Raised) -> Iterator[Diagnosis]:
     if raised.symptom in (Building.NO_GRADIENTS, Building.NO_GRADIENT_FOR_OP):
-        from tfdoctor.runtime import gradients
+        from tfdoctor.runtime.causes import gradients
 
         yield raised.diagnose(gradients.explain(raised))

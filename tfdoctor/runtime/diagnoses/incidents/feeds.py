@@ -7,11 +7,12 @@ from typing import Any, Iterator
 
 from tfdoctor.errors.messages.sessions import Sessions
 from tfdoctor.findings import Location, Note
-from tfdoctor.runtime import graph, stack
+from tfdoctor.runtime.causes.raised import Raised
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.raised import Raised
-from tfdoctor.runtime.user_code import RUNS, locate
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code.locations import RUNS, locate
 
 _MAKERS = ("placeholder", "sparse_placeholder", "Input")
 _MOST_NAMED = 4

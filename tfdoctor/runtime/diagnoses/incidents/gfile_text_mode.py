@@ -9,11 +9,11 @@ from typing import Iterator
 from tfdoctor import errors
 from tfdoctor.errors.messages.files import Files
 from tfdoctor.findings import Finding, Note
-from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.file_uses import TextRead, latest
-from tfdoctor.runtime.stack import Stack
-from tfdoctor.runtime.user_code import locate
+from tfdoctor.runtime.recording.file_uses import TextRead, latest
+from tfdoctor.runtime.user_code import tracebacks
+from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.stack import Stack
 
 
 @examines(TextRead)

@@ -7,9 +7,9 @@ from typing import Iterator
 from tfdoctor.errors.messages.files import Files
 from tfdoctor.findings import Note
 from tfdoctor.findings.advice.files import gfile_zip
-from tfdoctor.runtime import user_code
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.records import ArchiveUse, Failure
+from tfdoctor.runtime.recording.records import ArchiveUse, Failure
+from tfdoctor.runtime.user_code import locations, spelling
 
 
 @examines(ArchiveUse)
@@ -23,12 +23,12 @@ def archive_through_gfile(use: ArchiveUse) -> Iterator[Diagnosis]:
         return
     finding = gfile_zip(
         use.consumer,
-        user_code.locate(use.stack, [use.consumer.rpartition(".")[2]]),
-        user_code.locate(use.opened, ["GFile", "FastGFile", "Open", "FileIO"]),
+        locations.locate(use.stack, [use.consumer.rpartition(".")[2]]),
+        locations.locate(use.opened, ["GFile", "FastGFile", "Open", "FileIO"]),
         writing=use.writing,
         failed=True,
         path=use.path,
-        gfile=user_code.gfile_module(use.stack),
+        gfile=spelling.gfile_module(use.stack),
         evidence=[evidence],
     )
     # Skipping what can't be read is a recovery. A write that is passed over is lost data.

@@ -6,12 +6,14 @@ from typing import Any, Iterator, Sequence
 
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_threads as advice
-from tfdoctor.runtime import bindings, graph, stack, user_code, workers
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.graph import Op
-from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.stalls import Join, Stall, Unexplained, Verdict
-from tfdoctor.runtime.user_code import RUNS, STARTS, locate
+from tfdoctor.runtime.graphs import graph
+from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.hangs.stalls import Join, Stall, Unexplained, Verdict
+from tfdoctor.runtime.recording import workers
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.user_code import bindings, loops, spelling, stack, syntax
+from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
 
 
 @examines(Verdict)
@@ -76,11 +78,11 @@ def _coordinator(join: Join, joined_at: Any) -> str:
         join.stack[0]
     ):
         return "coord"
-    start = user_code.call_at(join.started[0], STARTS)
+    start = syntax.call_at(join.started[0], STARTS)
     given = (
         [*start.args[1:2], *(w.value for w in start.keywords if w.arg == "coord")] if start else []
     )
-    return user_code.dotted(next(iter(given), None)) or "coord"
+    return syntax.dotted(next(iter(given), None)) or "coord"
 
 
 def _enqueues(queue: Op) -> list[Op]:
@@ -119,8 +121,8 @@ def _not_started(stall: Stall, queue: Op, runner: Any, evidence: list[Note]) -> 
     return advice.queue_runners_not_started(
         run_at,
         queue_at,
-        user_code.spell(stall.stack),
-        repair_before=locate(user_code.hoist(stall.stack, stack.of_op(queue)), RUNS),
+        spelling.spell(stall.stack),
+        repair_before=locate(loops.hoist(stall.stack, stack.of_op(queue)), RUNS),
         condition="in this session" if threads.start_calls or record.starts else "",
         idle_threads=locate(idle, STARTS),
         uncollected_runner=None if runner else locate(stack.of_op(built[0])),

@@ -6,10 +6,10 @@ from typing import Iterator
 
 from tfdoctor import errors
 from tfdoctor.errors.messages.input_data import Input
-from tfdoctor.runtime import tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.user_code import locate
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.user_code import tracebacks
+from tfdoctor.runtime.user_code.locations import locate
 
 
 @examines(BaseException)

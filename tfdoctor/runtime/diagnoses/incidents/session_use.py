@@ -9,12 +9,13 @@ from typing import Any, Iterator
 from tfdoctor.errors.messages.sessions import Sessions
 from tfdoctor.errors.messages.threads import Shutdown
 from tfdoctor.findings import Note
-from tfdoctor.runtime import graph, stack, user_code
+from tfdoctor.runtime.causes.raised import Raised
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.hooks import graphs
-from tfdoctor.runtime.raised import Raised
-from tfdoctor.runtime.stack import Site, Stack
-from tfdoctor.runtime.user_code import RUNS, locate
+from tfdoctor.runtime.user_code import spelling, stack, syntax
+from tfdoctor.runtime.user_code.locations import RUNS, locate
+from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _DEFAULTS = ("_eval_using_default_session", "_run_using_default_session")
 
@@ -27,7 +28,7 @@ def invalid_fetch(raised: Raised) -> Iterator[Diagnosis]:
     # A tensor of another graph, or an eager one, is another rule's.
     is_tensor = any(base.__name__ in ("Tensor", "Variable") for base in type(nests[-1]).__mro__)
     if raised.symptom is not Sessions.WRONG_GRAPH and not is_tensor:
-        from tfdoctor.runtime import fetches
+        from tfdoctor.runtime.causes import fetches
 
         yield raised.diagnose(fetches.explain(raised, nests))
 
@@ -36,7 +37,7 @@ def invalid_fetch(raised: Raised) -> Iterator[Diagnosis]:
 def result_evaluated_again(raised: Raised) -> Iterator[Diagnosis]:
     missing = re.match(r"'(?:numpy\.\w+|bytes)' object has no attribute '(eval)'", raised.message)
     if missing and isinstance(raised.error, AttributeError):
-        from tfdoctor.runtime import fetches
+        from tfdoctor.runtime.causes import fetches
 
         finding = fetches.explain_missing_method(raised, missing.group(1))
         if finding:
@@ -60,7 +61,7 @@ def closed_session(raised: Raised) -> Iterator[Diagnosis]:
     else:
         return
     from tfdoctor.findings.advice.sessions import closed_session
-    from tfdoctor.runtime import bindings
+    from tfdoctor.runtime.user_code import bindings
 
     block = _session_block(closed)
     scopes = [bindings.scope_of(site) for site in raised.stack]
@@ -77,7 +78,7 @@ def closed_session(raised: Raised) -> Iterator[Diagnosis]:
 
 def _is_within(use: Site, block: Site) -> bool:
     """A generator or a lambda can be written in the block, and run after it."""
-    blocks = (node for node in user_code.enclosing(use) if isinstance(node, ast.With))
+    blocks = (node for node in syntax.enclosing(use) if isinstance(node, ast.With))
     return use.path == block.path and any(node.lineno == block.line for node in blocks)
 
 
@@ -86,7 +87,7 @@ def _session_block(closed: Stack) -> Stack:
     place = locate(closed)
     if place is None or ".close(" in place.source_line:
         return ()
-    blocks = [node for node in user_code.enclosing(closed[0]) if isinstance(node, ast.With)]
+    blocks = [node for node in syntax.enclosing(closed[0]) if isinstance(node, ast.With)]
     named = [
         block
         for block in blocks
@@ -110,7 +111,7 @@ def no_default_session(raised: Raised) -> Iterator[Diagnosis]:
         no_default_session(
             call,
             locate(raised.stack, [call]),
-            user_code.session_opened_before(raised.stack[0]) if raised.stack else None,
+            spelling.session_opened_before(raised.stack[0]) if raised.stack else None,
             locate(record.created) if record else None,
             is_managed=bool(record and record.is_managed),
             evidence=notes,

@@ -15,12 +15,13 @@ from tfdoctor.errors.messages.functions import Functions
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import functions as advice
 from tfdoctor.findings.advice.functions import Traced
-from tfdoctor.runtime import stack, tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.records import Failure
-from tfdoctor.runtime.stack import Site, Stack
-from tfdoctor.runtime.user_code import locate, spell
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import Failure
+from tfdoctor.runtime.user_code import stack, tracebacks
+from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.spelling import spell
+from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _MAX_ITEMS = 100  # of a list or a dict that is searched for a tensor
 

@@ -12,12 +12,13 @@ from typing import Any, Iterator
 from tfdoctor.errors.literals import may_match
 from tfdoctor.errors.messages.versions import MESSAGES, Versions
 from tfdoctor.findings import Location, Note
-from tfdoctor.runtime import cells, tracebacks
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
-from tfdoctor.runtime.history import tick
-from tfdoctor.runtime.records import Failure
-from tfdoctor.runtime.stack import Site, Stack
-from tfdoctor.runtime.user_code import locate, spell
+from tfdoctor.runtime.recording.history import tick
+from tfdoctor.runtime.recording.records import Failure
+from tfdoctor.runtime.user_code import cells, tracebacks
+from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.spelling import spell
+from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _EAGER_IN_A_GRAPH = "Attempting to capture an EagerTensor without building a function"
 _CONFLICT_ERRORS = (RuntimeError, ValueError, TypeError, AttributeError)

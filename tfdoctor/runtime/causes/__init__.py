@@ -1,0 +1,1 @@
+"""Follows an error back to its cause. A healthy program loads none of this."""

@@ -1,0 +1,1 @@
+"""Restores, searches for a checkpoint, and what the files hold."""

@@ -1,0 +1,1 @@
+"""Questions about a graph, its variables and its weights."""

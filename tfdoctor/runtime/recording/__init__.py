@@ -1,0 +1,1 @@
+"""What the hooks write down and the diagnoses read."""

@@ -1,0 +1,1 @@
+"""The user's frames, and what their source says. Nothing here runs that code."""
