@@ -13,9 +13,9 @@ from tfdoctor.runtime.causes.raised import Raised
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.hooks import graphs
-from tfdoctor.runtime.user_code import bindings, stack
+from tfdoctor.runtime.user_code import bindings
 from tfdoctor.runtime.user_code.bindings import Binding
-from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.locations import locate, locate_op
 from tfdoctor.runtime.user_code.stack import Site
 from tfdoctor.runtime.user_code.syntax import dotted, spans, tree_of
 
@@ -43,7 +43,7 @@ def _in_graph(request: graphs.Unconnected, trained_at: Location | None) -> Findi
     sources = [graph.op_of(source) for source in request.sources]
     pending = deque(op for op in sources if op in upstream)
     if not pending:
-        loss_at = locate(stack.of_op(graph.op_of(request.losses[0])))
+        loss_at = locate_op(graph.op_of(request.losses[0]))
         return advice.loss_without_variables(trained_at, loss_at, [op.name for op in sources])
     seen = set(pending)
     cuts: list[Op] = []
@@ -85,12 +85,11 @@ def _carries_gradient(kind: Any) -> bool:
 
 def _cut_by(trained_at: Location | None, cuts: list[Op]) -> Finding:
     first, *others = cuts
-    cut_at = locate(stack.of_op(first))
+    cut_at = locate_op(first)
     if first.type == "StopGradient" and "labels_stop_gradient" in first.name:
         return advice.gradient_into_labels(trained_at, cut_at)
     notes = [
-        Note(f"`{op.type}` cuts another path", locate(stack.of_op(op)))
-        for op in others[:_MOST_OTHER_CUTS]
+        Note(f"`{op.type}` cuts another path", locate_op(op)) for op in others[:_MOST_OTHER_CUTS]
     ]
     if first.type == "Cast":
         kind = first.outputs[0].dtype.name

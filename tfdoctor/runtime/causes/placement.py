@@ -40,7 +40,7 @@ def explain(record: SessionRecord, failure: Failure) -> Finding:
 def _with_origin(pin: advice.Pin, op: Op) -> advice.Pin:
     # A variable's initializer has no device of its own, and follows the variable.
     names = (group.decode().partition("@")[2] for group in op.colocation_groups())
-    leaders = filter(None, (graph.find_op(op.graph, name) for name in names))
+    leaders = graph.find_ops(op.graph, names)
     holder = next((each for each in (op, *leaders) if each.device), op)
     pinned = _pinned_at(holder)
     imported = import_of(holder)
@@ -50,7 +50,7 @@ def _with_origin(pin: advice.Pin, op: Op) -> advice.Pin:
     return pin._replace(
         op=holder.name,
         pinned_at=locations.locate(pinned, ["device"]),
-        built_at=locations.locate(stack.of_op(holder)),
+        built_at=locations.locate_op(holder),
     )
 
 

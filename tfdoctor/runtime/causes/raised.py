@@ -74,5 +74,4 @@ class Raised:
 
 def _is_unhandled(error: BaseException) -> bool:
     """Whether it was on its way out, through a `finally` or a `with`, when another replaced it."""
-    classes = [base.__name__ for base in type(error).__mro__]
-    return handlers.handler_for(tracebacks.of_error(error), classes) is Handler.NONE
+    return handlers.handler_of(error) is Handler.NONE

@@ -106,7 +106,8 @@ def _failed(record: SessionRecord, misfit: Misfit) -> Diagnosis:
         if each.tick > failure.tick
         and variables.intersection(resources.named_by(each.reading, record.graph))
     ]
-    is_restored = any(each.tick > misfit.tick for each in record.state(Restores).latest.values())
+    restores = record.state(Restores).latest.copy().values()
+    is_restored = any(each.tick > misfit.tick for each in restores)
     if unset and not is_restored:
         note = Note("the error is caught, so this run has no weights", locate(unset[0].stack, RUNS))
         return Diagnosis(_word(misfit, [note]), misfit.tick, (*misfit.failures, *unset), unset[-1])

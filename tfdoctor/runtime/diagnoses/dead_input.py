@@ -95,8 +95,7 @@ def _explain_call(record: SessionRecord, failure: Failure, *, search: bool) -> F
     from tfdoctor.runtime.inputs import failures
     from tfdoctor.runtime.inputs.flow import Flow, is_take, stage
 
-    fetched = [graph.find_op(record.graph, name) for name in failure.fetched]
-    whole = Flow(record, [op for op in fetched if op is not None])
+    whole = Flow(record, graph.find_ops(record.graph, failure.fetched))
     named = failures.failed_ops(whole, failure)
     takes = [op for op in whole.ops if op.type.startswith("IteratorGetNext")]
     roots: list[Op] = [

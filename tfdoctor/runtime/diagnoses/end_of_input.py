@@ -13,7 +13,7 @@ from tfdoctor.runtime.inputs import pipelines
 from tfdoctor.runtime.recording.records import Failure, SessionRecord
 from tfdoctor.runtime.user_code import handlers, loops, spelling
 from tfdoctor.runtime.user_code.handlers import Handler
-from tfdoctor.runtime.user_code.locations import RUNS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, locate, locate_op
 
 _MOST_COUNTED = 20_000
 
@@ -61,7 +61,6 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
         return None
     from tfdoctor.findings.advice.input_data import unhandled_end_of_input
     from tfdoctor.runtime.inputs import shortage, sources
-    from tfdoctor.runtime.inputs.evidence import built_at
     from tfdoctor.runtime.inputs.flow import Flow, stage
 
     flow = Flow(record, [take])
@@ -91,7 +90,7 @@ def _explain(record: SessionRecord, failure: Failure) -> Finding | None:
     loop = loops.hoist(failure.stack, ())
     return unhandled_end_of_input(
         run_at,
-        built_at(limit or (stages[-1] if stages else take)),
+        locate_op(limit or (stages[-1] if stages else take)),
         spelling.spell(failure.stack).tf,
         loop_at=locate(loop) if loop != failure.stack else None,
         evidence=notes,

@@ -17,7 +17,7 @@ from tfdoctor.runtime.inputs import pipelines
 from tfdoctor.runtime.recording.history import Run, episode
 from tfdoctor.runtime.recording.records import Failure, SessionRecord
 from tfdoctor.runtime.user_code import handlers, loops, spelling, stack
-from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate, locate_op
 from tfdoctor.runtime.user_code.stack import Stack
 
 _ITERATORS = (Kind.ITERATOR, Kind.SHARED_ITERATOR)
@@ -53,7 +53,12 @@ def unset_resources(record: SessionRecord) -> Iterator[Diagnosis]:
         accidents = [f for f in runs if f.escaped or (f.is_swallowed and not _is_probe(record, f))]
         accidents.sort(key=lambda each: each.tick < episode.start)
         failure = accidents[0] if accidents else list(runs)[-1]
-        need = Need(runs[failure], failure.stack, _fetched(record, failure), by_threads=False)
+        need = Need(
+            runs[failure],
+            failure.stack,
+            graph.find_ops(record.graph, failure.fetched),
+            by_threads=False,
+        )
         finding = _word(record, need, [failure.note("TensorFlow raised")])
         may_recover = record.is_watched and failure.in_main_thread
         yield Diagnosis(
@@ -98,20 +103,15 @@ def _set_by(record: SessionRecord, resource: Op) -> Run | None:
     return record.completed.first_run_of(resources.writers(resource))
 
 
-def _fetched(record: SessionRecord, failure: Failure) -> list[Op]:
-    found = (graph.find_op(record.graph, name) for name in failure.fetched)
-    return [op for op in found if op is not None]
-
-
 def _is_probe(record: SessionRecord, failure: Failure) -> bool:
     """Programs ask if variables have a value by fetching them, or by a run that answers no."""
-    fetched = [graph.origin(op) for op in _fetched(record, failure)]
+    fetched = [graph.origin(op) for op in graph.find_ops(record.graph, failure.fetched)]
     if not fetched:
         return False
     if all(op.type == "ReadVariableOp" or resources.is_resource(op) for op in fetched):
         return True
     return handlers.answers_no(failure.stack, failure.classes) and not any(
-        work in op.type for op in resources.ancestry(fetched) for work in _WORK
+        work in op.type for op in graph.ancestry(fetched) for work in _WORK
     )
 
 
@@ -142,7 +142,7 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
     is_raced = any(run and op._id > resource._id for op, run in ran)
     if stale and is_collected and not (is_raced or trainer or omission):
         op, run = stale[-1]
-        built_at = locate(stack.of_op(op), [unset.kind.initializer])
+        built_at = locate_op(op, [unset.kind.initializer])
         run_at = locate(run.stack, RUNS)
         if run_at and built_at and (run_at.path, run_at.line) != (built_at.path, built_at.line):
             notes.insert(0, Note("the initializer runs here", run_at))
@@ -157,7 +157,7 @@ def _word(record: SessionRecord, need: Need, evidence: Sequence[Note]) -> Findin
 
     unused = [op for op, run in ran if run is None and op._id > resource._id]
     if unused and is_collected and not record.is_managed and not trainer:
-        built_at = locate(stack.of_op(unused[0]), [unset.kind.initializer])
+        built_at = locate_op(unused[0], [unset.kind.initializer])
         notes.append(advice.unused_initializer(built_at))
     miss = searches.miss_for(record) if unset.kind is Kind.GLOBAL else None
     if miss:

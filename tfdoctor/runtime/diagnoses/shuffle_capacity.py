@@ -13,7 +13,7 @@ from tfdoctor.runtime.inputs import pipelines
 from tfdoctor.runtime.recording.history import tick
 from tfdoctor.runtime.recording.records import SessionRecord
 from tfdoctor.runtime.user_code import tracebacks
-from tfdoctor.runtime.user_code.locations import RUNS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, locate, locate_op
 
 
 @examines(BaseException)
@@ -36,14 +36,13 @@ def rejected_when_used(record: SessionRecord) -> Iterator[Diagnosis]:
     ]
     for failure in rejected:
         from tfdoctor.findings.advice.input_data import shuffle_capacity
-        from tfdoctor.runtime.inputs.evidence import built_at
 
         assert failure.reading
         queue = graph.find_op(record.graph, failure.reading.node or "")
         is_own = failure not in in_runners
         used = [Note("this run uses it", locate(failure.stack, RUNS))] if is_own else []
         numbers = capacity_and_minimum(failure.reading.quote)
-        finding = shuffle_capacity(built_at(queue), *numbers, evidence=used)
+        finding = shuffle_capacity(locate_op(queue), *numbers, evidence=used)
         explains = (*rejected, *pipelines.closed_after(record, failure))
         condition = failure if is_own and not failure.is_swallowed else None
         yield Diagnosis(finding, failure.tick, explains, condition)

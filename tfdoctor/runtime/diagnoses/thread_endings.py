@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterator
+from typing import Iterator, Sequence
 
 from tfdoctor.errors.messages.threads import SESSION_CLOSED
-from tfdoctor.findings import Note
+from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_threads as advice
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graphs import graph
@@ -13,7 +13,7 @@ from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.recording import workers
 from tfdoctor.runtime.recording.records import Failure, Moment, SessionRecord
 from tfdoctor.runtime.recording.workers import Worker
-from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, SPAWNS, STARTS, locate
 from tfdoctor.runtime.user_code.stack import Stack
 
 
@@ -24,10 +24,10 @@ def feeder_ended_input(record: SessionRecord) -> Iterator[Diagnosis]:
         failure = worker.failure
         if failure is None or _is_shutdown(record, failure):
             continue
-        queues = worker.queues(record) or _closed_by(record, worker)
+        queues = worker.queues(record) or worker.closed_queues(record)
         if not queues and worker.stopped_coordinator and not worker.ran:
             queues = _never_fed(record)  # it died before its first enqueue
-        if not queues or not (worker.stopped_coordinator or _closed_by(record, worker)):
+        if not queues or not (worker.stopped_coordinator or worker.closed_queues(record)):
             continue
         ends = [
             each
@@ -44,15 +44,7 @@ def feeder_ended_input(record: SessionRecord) -> Iterator[Diagnosis]:
             effect = Note("so `should_stop()` became true, as it does at the end of input")
         else:
             effect = Note("so the queue was closed, as it is at the end of input")
-        finding = advice.producer_died(
-            queues[0].name,
-            locate(worker.raised_at),
-            failure.note("the thread died of"),
-            locate(worker.started, ["start", "submit"]),
-            effect,
-            callers=[locate(worker.raised_at[n:]) for n in range(1, len(worker.raised_at))][-2:],
-            is_hang=record.blocked is not None,
-        )
+        finding = feeder_died(worker, queues[0], effect, is_hang=record.blocked is not None)
         if worker.is_recovered:
             failure.escaped = False
         unless_caught = failure if worker.is_recovered else None
@@ -60,6 +52,22 @@ def feeder_ended_input(record: SessionRecord) -> Iterator[Diagnosis]:
         # own is seen at once, and may have an earlier cause.
         when = failure.tick if failure.fetched else worker.tick
         yield Diagnosis(finding, when, (failure, *ends), unless_caught)
+
+
+def feeder_died(
+    worker: Worker, queue: Op, effect: Note, *, is_hang: bool, evidence: Sequence[Note] = ()
+) -> Finding:
+    assert worker.failure is not None
+    return advice.producer_died(
+        queue.name,
+        locate(worker.raised_at),
+        worker.failure.note("the thread died of"),
+        locate(worker.started, SPAWNS),
+        effect,
+        callers=[locate(worker.raised_at[n:]) for n in range(1, len(worker.raised_at))][-2:],
+        is_hang=is_hang,
+        evidence=evidence,
+    )
 
 
 @examines(SessionRecord)
@@ -103,12 +111,6 @@ def _is_shutdown(record: SessionRecord, failure: Failure) -> bool:
     if record.closed is not None and failure.tick > record.closed.tick:
         return "CancelledError" in failure.classes or SESSION_CLOSED in failure.message
     return not {"CancelledError", "OutOfRangeError", "StopIteration"}.isdisjoint(failure.classes)
-
-
-def _closed_by(record: SessionRecord, worker: Worker) -> list[Op]:
-    ran = worker.ran.get(record, set()).copy()
-    closes = (op for op in graph.certainly_run(ran) if op.type.startswith("QueueClose"))
-    return [graph.origin(op.inputs[0].op) for op in closes]
 
 
 def _never_fed(record: SessionRecord) -> list[Op]:

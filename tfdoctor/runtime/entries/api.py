@@ -93,7 +93,7 @@ class Report:
         if error is not None:
             monitor.escaped(error)
         found = monitor.standing(self._since or 0)
-        if monitor.end_program is None and not monitor.has_reporter:
+        if not monitor.is_reported_later:
             monitor.announce(found, shown=error)
         return [each.finding for each in found]
 
@@ -117,7 +117,7 @@ def prepare() -> None:
 
 @guarded
 def _report_at_exit() -> None:
-    if monitor.end_program is not None or monitor.has_reporter or os.getpid() != monitor.pid:
+    if monitor.is_reported_later or os.getpid() != monitor.pid:
         return
     uncaught = getattr(sys, "last_value", None)
     if uncaught is not None:

@@ -13,7 +13,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Sequence
 
-from tfdoctor.runtime.user_code import stack
+from tfdoctor.runtime.user_code import stack, tracebacks
 
 
 def execute(target: str, arguments: Sequence[str], *, is_module: bool) -> BaseException | None:
@@ -69,10 +69,7 @@ def _search_first(folder: str) -> None:
 
 
 def _hide_our_frames(last: BaseException) -> None:
-    seen = set()
-    error: BaseException | None = last
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
+    for error in tracebacks.chain(last):
         entries = []
         entry = error.__traceback__
         while entry is not None:
@@ -83,4 +80,3 @@ def _hide_our_frames(last: BaseException) -> None:
             if not stack.is_ours(entry.tb_frame.f_code.co_filename):
                 kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
         error.__traceback__ = kept
-        error = error.__cause__ or error.__context__

@@ -25,6 +25,12 @@ def find_op(graph: Any, name: str) -> Op | None:
         return None
 
 
+def find_ops(graph: Any, names: Iterable[str]) -> list[Op]:
+    """Those that exist."""
+    found = (find_op(graph, name) for name in names)
+    return [op for op in found if op is not None]
+
+
 def c_owner(graph: Any) -> object:
     """What deletes the C graph as it is finalized, if anything does. It holds no Python object."""
     stored = getattr(graph, "__dict__", {})  # a later TensorFlow's graph is itself a C++ object
@@ -33,6 +39,18 @@ def c_owner(graph: Any) -> object:
 
 def parents(op: Op) -> list[Op]:
     return [*(tensor.op for tensor in op.inputs), *op.control_inputs]
+
+
+def ancestry(roots: Iterable[Op]) -> Iterator[Op]:
+    """Every op that a run of `roots` may execute."""
+    seen = set(roots)
+    pending = list(seen)
+    while pending:
+        op = pending.pop()
+        yield op
+        new = set(parents(op)) - seen
+        seen.update(new)
+        pending.extend(new)
 
 
 def certainly_run(roots: Iterable[Op], fed: Collection[str] = ()) -> Iterator[Op]:
@@ -86,7 +104,23 @@ def queues_awaited(roots: Iterable[Op], fed: Collection[str] = ()) -> list[Op]:
     return [queue for queue in queues if base_type(queue).endswith("Queue")]
 
 
+def queues_filled(roots: Iterable[Op]) -> list[Op]:
+    return _queues_given_to("QueueEnqueue", roots)
+
+
+def queues_closed(roots: Iterable[Op]) -> list[Op]:
+    return _queues_given_to("QueueClose", roots)
+
+
+def _queues_given_to(kind: str, roots: Iterable[Op]) -> list[Op]:
+    return [origin(op.inputs[0].op) for op in certainly_run(roots) if op.type.startswith(kind)]
+
+
 def suppliers(queue: Op) -> list[Op]:
     """Every op that could end a wait on this queue, by filling or closing it."""
     passive = _TAKES | _READS_FILES | _INSPECTS
     return [op for op in users(queue) if base_type(op) not in passive]
+
+
+def enqueues(queue: Op) -> list[Op]:
+    return [op for op in suppliers(queue) if "Enqueue" in op.type]

@@ -9,14 +9,15 @@ from tfdoctor.errors.messages.state import State
 from tfdoctor.findings.advice.initialization import Kind, Unset
 from tfdoctor.runtime.graphs.graph import (
     Op,
+    ancestry,
     base_type,
     certainly_run,
     find_op,
+    find_ops,
     origin,
-    parents,
     users,
 )
-from tfdoctor.runtime.user_code import locations, stack
+from tfdoctor.runtime.user_code import locations
 
 _VARIABLES = {"Variable", "VarHandleOp"}
 _TABLE = "HashTable"  # the mutable tables need no initializer
@@ -110,17 +111,6 @@ def is_restoring(writer: Op) -> bool:
     return base_type(source) in _RESTORES
 
 
-def ancestry(roots: Iterable[Op]) -> set[Op]:
-    """Every op that a run of `roots` may execute."""
-    pending = list(roots)
-    seen = set(pending)
-    while pending:
-        new = set(parents(pending.pop())) - seen
-        seen.update(new)
-        pending.extend(new)
-    return seen
-
-
 def upstream(roots: Iterable[Op]) -> list[Op]:
     """Every variable, table and iterator that a run of `roots` may touch, oldest first."""
     return sorted(filter(is_resource, ancestry(roots)), key=lambda op: op._id)
@@ -137,8 +127,7 @@ def named_by(reading: Reading | None, graph: Any) -> list[Op]:
     unset = (State.UNSET_VARIABLE, State.UNSET_TABLE, State.UNSET_ITERATOR, State.MODEL_NOT_READY)
     if reading is None or reading.symptom not in unset:
         return []
-    named = [find_op(graph, name) for name in reading.names]
-    found = [op for op in (origin(op) for op in named if op is not None) if is_resource(op)]
+    found = [op for op in map(origin, find_ops(graph, reading.names)) if is_resource(op)]
     failed = find_op(graph, reading.node) if reading.node else None
     if not found and failed is not None and len(failed.inputs):
         found = [op for op in [origin(failed.inputs[0].op)] if is_resource(op)]
@@ -163,7 +152,7 @@ def kind_of(resource: Op) -> Kind:
 
 
 def describe(resource: Op) -> Unset:
-    created_at = locations.locate(stack.of_op(resource), _CREATORS)
+    created_at = locations.locate_op(resource, _CREATORS)
     return Unset(kind_of(resource), resource.name, created_at, device=resource.device)
 
 

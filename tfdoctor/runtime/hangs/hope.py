@@ -64,18 +64,23 @@ def may_act(thread: int, frame: FrameType) -> bool:
 
 
 def joined_coordinator(frame: FrameType) -> Any:
-    for each, place in zip(stack.frames(frame), places(frame)):
-        if place == ("coordinator.py", "join"):
-            return each.f_locals["self"]
-    return None
+    return _coordinator_in(frame, "join")
 
 
 def awaited_coordinator(frame: FrameType) -> Any:
     """The one that the thread joins, or waits to see stopped."""
-    for each, place in zip(stack.frames(frame), places(frame)):
-        if place in (("coordinator.py", "join"), ("coordinator.py", "wait_for_stop")):
+    return _coordinator_in(frame, "join", "wait_for_stop")
+
+
+def _coordinator_in(frame: FrameType, *methods: str) -> Any:
+    for each, (file, function) in zip(stack.frames(frame), places(frame)):
+        if file == "coordinator.py" and function in methods:
             return each.f_locals["self"]
     return None
+
+
+def waits_for_threads(frame: FrameType) -> bool:
+    return is_joining(frame) or joined_coordinator(frame) is not None
 
 
 def joined_threads(frame: FrameType) -> set[int]:

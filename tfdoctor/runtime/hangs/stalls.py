@@ -16,7 +16,7 @@ from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.hangs import hope
 from tfdoctor.runtime.recording import workers
-from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.lanes import Call, roots_of
 from tfdoctor.runtime.recording.records import SessionRecord
 from tfdoctor.runtime.user_code import stack
 from tfdoctor.runtime.user_code.stack import Stack
@@ -113,7 +113,7 @@ class Scene:
     def join(self) -> Join | None:
         """The main thread's wait for input threads, whether or not it is hopeless."""
         frame = self._frames.get(threading.main_thread().ident or 0)
-        if frame is None or not (hope.is_joining(frame) or hope.joined_coordinator(frame)):
+        if frame is None or not hope.waits_for_threads(frame):
             return None
         joined_at = stack.of_frame(frame)
         joined = hope.joined_threads(frame)
@@ -265,7 +265,7 @@ class Scene:
                         cycled.append(queue)
         if not cycled:
             return []
-        reads = (op for op in graph.certainly_run(_roots(each.call)) if "ReaderRead" in op.type)
+        reads = (op for op in graph.certainly_run(roots_of(each.call)) if "ReaderRead" in op.type)
         return [op for op in reads if _files_of(op) in cycled]
 
     def runs_python(self) -> bool:
@@ -293,19 +293,19 @@ class _Reaches(Dict[FrozenSet[Op], _Reach]):
 
 
 def _reach(record: SessionRecord, call: Call) -> _Reach:
-    roots, known = _roots(call), record.state(_Reaches)
+    roots, known = roots_of(call), record.state(_Reaches)
     key = frozenset(roots)
     if key not in known:
         if len(known) >= _WALKS_KEPT:
             known.clear()
-        outside = any(_MAY_WAIT_OUTSIDE.search(op.type) for op in _ancestors(roots))
-        known[key] = _Reach(workers.queues_filled(roots), outside)
+        outside = any(_MAY_WAIT_OUTSIDE.search(op.type) for op in graph.ancestry(roots))
+        known[key] = _Reach(graph.queues_filled(roots), outside)
     return known[key]
 
 
 def awaited_by(record: SessionRecord, call: Call) -> list[Op]:
     fed = {(key.deref() if hasattr(key, "deref") else key).name for key in call[2] or ()}
-    return _awaited(record, _roots(call), fed)
+    return _awaited(record, roots_of(call), fed)
 
 
 def _awaited(record: SessionRecord, roots: Iterable[Op], fed: Iterable[str]) -> list[Op]:
@@ -316,20 +316,6 @@ def _awaited(record: SessionRecord, roots: Iterable[Op], fed: Iterable[str]) -> 
             record.awaited.clear()
         record.awaited[key] = graph.queues_awaited(*key)
     return record.awaited[key]
-
-
-def _roots(call: Call) -> list[Op]:
-    return list(dict.fromkeys([*map(graph.op_of, call[0]), *call[1]]))
-
-
-def _ancestors(roots: list[Op]) -> Iterator[Op]:
-    pending, seen = list(roots), set(roots)
-    while pending:
-        op = pending.pop()
-        yield op
-        new = set(graph.parents(op)) - seen
-        seen.update(new)
-        pending.extend(new)
 
 
 def _files_of(read: Op) -> Op:
@@ -344,7 +330,7 @@ def _went_round(queue: Op, enqueue: Op, passes: int) -> bool:
     length = names.shape.num_elements() or 1
     capacity = queue.get_attr("capacity")
     is_fixed = not graph.queues_awaited([enqueue]) and not any(
-        "PyFunc" in op.type or "Iterator" in op.type for op in _ancestors([enqueue])
+        "PyFunc" in op.type or "Iterator" in op.type for op in graph.ancestry([enqueue])
     )
     return bool(is_fixed and capacity > 0 and (passes - 2) * length > capacity)
 

@@ -74,7 +74,7 @@ class _Watchdog:
         if self._interrupts is not None:
             self._interrupts.stop()
 
-    def notify(self, finding: Finding) -> None:
+    def _notify(self, finding: Finding) -> None:
         """Says once what the program is waiting for. That is no finding, since it may recover."""
         from tfdoctor.report.terminal import print_findings
 
@@ -102,7 +102,7 @@ class _Watchdog:
         self._age_calls()
         main = threading.main_thread().ident or 0
         frame = sys._current_frames().get(main)
-        is_joining = frame and (hope.is_joining(frame) or hope.joined_coordinator(frame))
+        is_joining = frame and hope.waits_for_threads(frame)
         self._joining = self._joining + 1 if is_joining else 0
         del frame
 
@@ -178,20 +178,17 @@ class _Watchdog:
     def _tell_of_wait(self, scene: Scene, stall: Stall | None, join: Join | None) -> None:
         from tfdoctor.findings.advice.input_threads import still_waiting
 
-        failed = stall and (stall.record.runner_failures or workers.failed())
-        found = _explain(stall, None) if failed else []
+        found = _explain(stall, None) if _follows_failure(stall) else []
         if stall:
             stall.record.blocked = None
-        waits = list(scene.waits())
-        found += [each for wait in waits for each in diagnoses.examine(wait) if each.stands]
         for each in found:
-            self.notify(each.finding)
+            self._notify(each.finding)
         if found:
             return
         subjects = [
-            (wait.stack, ", ".join(f"`{queue.name}`" for queue in queues), wait.seconds)
-            for wait in waits
-            for queues in [stalls.awaited_by(wait.record, wait.call)]
+            (wait.stack, queues, wait.seconds)
+            for wait in scene.waits()
+            for queues in [_queue_names(wait)]
             if queues and wait.seconds >= monitor.stall_timeout_s
         ]
         if join and not subjects:
@@ -210,11 +207,9 @@ class _Watchdog:
             return
         is_blocked = bool(stall and stall.stack) or (is_idle and not scene.runs_python())
         if self._presses > 1 or (is_blocked and not _handles_interrupt(wait)):
-            if stall and (stall.record.runner_failures or workers.failed()):
+            if _follows_failure(stall):
                 monitor.settle(stalls.Verdict(_explain(stall, None)))
-            queues = ", ".join(
-                f"`{queue.name}`" for queue in stalls.awaited_by(wait.record, wait.call)
-            )
+            queues = _queue_names(wait)
             needs = f", which takes from {queues}" if queues else ""
             _say(f"KeyboardInterrupt in the run at {locations.locate(wait.stack)}{needs}")
             self.end_interrupted()
@@ -225,6 +220,14 @@ class _Watchdog:
 
 def _age(call: Lasting) -> int:
     return round(call.seconds / _INTERVAL_S)
+
+
+def _follows_failure(stall: Stall | None) -> bool:
+    return bool(stall and (stall.record.runner_failures or workers.failed()))
+
+
+def _queue_names(wait: Wait) -> str:
+    return ", ".join(f"`{queue.name}`" for queue in stalls.awaited_by(wait.record, wait.call))
 
 
 def _explain(stall: Stall | None, join: Join | None) -> list[Diagnosis]:
@@ -256,5 +259,3 @@ def _say(text: str) -> None:
 
 
 watchdog = _Watchdog()
-start = watchdog.start
-notify = watchdog.notify

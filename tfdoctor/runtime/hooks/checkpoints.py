@@ -23,7 +23,7 @@ def install() -> None:
 @guarded
 def _log(tell: Function) -> None:
     """A program that has no checkpoints doesn't pay for the import."""
-    if monitor.open_blocks or monitor.records():
+    if monitor.is_watching:
         from tfdoctor.runtime.checkpoints import log
 
         tell(log)

@@ -9,7 +9,7 @@ import weakref
 from typing import Any, Iterable
 
 from tfdoctor.runtime.graphs import resources
-from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.graphs.graph import Op, op_of
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.hooks.sessions import record_of
@@ -71,7 +71,7 @@ def _starting(runner: Any, session: Any, has_coordinator: bool) -> None:
     record = record_of(session)
     if record is None or runner in record.starts:
         return
-    enqueue_ops = tuple(getattr(op, "op", op) for op in runner.enqueue_ops)
+    enqueue_ops = tuple(map(op_of, runner.enqueue_ops))
     unset: frozenset[Op] = frozenset()
     if not record.knows_all_runs and not record.is_remote:
         unset = frozenset(_probe(record, session, enqueue_ops))
@@ -105,7 +105,7 @@ def _run(original: Function) -> Function:
             return original(runner, sess, enqueue_op, coord)
         thread, threads = threading.get_ident(), record.state(workers.Threads)
         threads.coordinators[thread] = coord
-        record.runner_threads[thread] = getattr(enqueue_op, "op", enqueue_op)
+        record.runner_threads[thread] = op_of(enqueue_op)
         try:
             return original(runner, sess, enqueue_op, coord)
         finally:

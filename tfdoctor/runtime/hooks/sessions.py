@@ -13,7 +13,7 @@ from tfdoctor.runtime import diagnoses
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
-from tfdoctor.runtime.hangs import watchdog
+from tfdoctor.runtime.hangs.watchdog import watchdog
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.recording import events
 from tfdoctor.runtime.recording.events import after_every_run, before_every_run
@@ -109,8 +109,7 @@ def _refused(error: Exception) -> None:
     if handlers.abandons_loop(failure.stack, failure.classes):
         monitor.lost(error, ends_thread=not failure.in_main_thread)
     is_handled = handlers.handler_for(failure.stack, failure.classes) is not handlers.Handler.NONE
-    is_reported_later = monitor.end_program is not None or monitor.has_reporter
-    if not (is_reported_later or failure.has_advice or is_handled):
+    if not (monitor.is_reported_later or failure.has_advice or is_handled):
         from tfdoctor.runtime.causes.raised import Raised
 
         monitor.advise(error, Raised(error))

@@ -8,11 +8,10 @@ import threading
 from typing import Any
 
 from tfdoctor.runtime import import_hook
-from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import Function, patch
 from tfdoctor.runtime.recording import events, workers
-from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.lanes import Call, roots_of
 from tfdoctor.runtime.recording.records import Failure, SessionRecord
 from tfdoctor.runtime.recording.workers import Worker
 from tfdoctor.runtime.reporting.monitor import monitor
@@ -44,8 +43,7 @@ def stopping(coord: Any, given: BaseException | None) -> None:
     error = given or sys.exc_info()[1]
     if not isinstance(error, Exception) or coord._filter_exception(error) is None:
         return
-    classes = [base.__name__ for base in type(error).__mro__]
-    handler = handlers.handler_for(tracebacks.of_error(error), classes)
+    handler = handlers.handler_of(error)
     if given or handler is handlers.Handler.CATCH_ALL:
         _failed(worker, error)
 
@@ -57,7 +55,7 @@ def _note_roots(record: SessionRecord, call: Call) -> None:
         return
     roots = worker.ran.setdefault(record, set())
     if len(roots) < _ROOTS_KEPT:
-        roots.update(map(graph.op_of, call[0]), call[1])
+        roots.update(roots_of(call))
 
 
 def _start(original: Function) -> Function:
@@ -73,7 +71,7 @@ def _follow(thread: Any) -> None:
     code = getattr(thread, "_target", None) or thread.run
     package = (getattr(code, "__module__", None) or "").partition(".")[0]
     is_plumbing = package.startswith("tensorflow") or package in ("concurrent", "multiprocessing")
-    if is_plumbing or thread.ident is not None or "run" in vars(thread) or not _is_watching():
+    if is_plumbing or thread.ident is not None or "run" in vars(thread) or not monitor.is_watching:
         return
     run, started = thread.run, stack.current()
 
@@ -93,14 +91,10 @@ def _submit(original: Function) -> Function:
 
     def __init__(item: Any, *args: Any, **kwargs: Any) -> None:
         original(item, *args, **kwargs)
-        if hasattr(item, "fn") and _is_watching():
+        if hasattr(item, "fn") and monitor.is_watching:
             item.fn = functools.partial(_work, stack.current(), item.fn)
 
     return __init__
-
-
-def _is_watching() -> bool:
-    return bool(monitor.open_blocks or monitor.records())
 
 
 def _work(*args: Any, **kwargs: Any) -> Any:

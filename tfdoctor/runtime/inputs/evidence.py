@@ -5,19 +5,14 @@ from __future__ import annotations
 import os
 from typing import Iterator, Sequence
 
-from tfdoctor.findings import Location, Note, counted
-from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.findings import Note, counted
 from tfdoctor.runtime.inputs import paths
 from tfdoctor.runtime.inputs.contents import Kind, Record
 from tfdoctor.runtime.recording.file_uses import latest
-from tfdoctor.runtime.user_code import locations, stack
+from tfdoctor.runtime.user_code import locations
 
 _NAMES_SHOWN = 4
 _PATHS_CHECKED = 20_000
-
-
-def built_at(op: Op | None) -> Location | None:
-    return None if op is None else locations.locate(stack.of_op(op))
 
 
 def some(files: Sequence[str]) -> str:

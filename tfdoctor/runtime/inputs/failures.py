@@ -11,11 +11,11 @@ from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_data as advice
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.inputs import contents, evidence, paths, replay, sources
-from tfdoctor.runtime.inputs.evidence import built_at
 from tfdoctor.runtime.inputs.flow import BATCHES, Flow, is_take, stage
 from tfdoctor.runtime.inputs.sources import Listing, Source
 from tfdoctor.runtime.recording.records import Failure
 from tfdoctor.runtime.user_code import locations, tracebacks
+from tfdoctor.runtime.user_code.locations import locate_op
 
 _LONGEST_QUOTE = 300
 
@@ -44,7 +44,7 @@ def explain(flow: Flow, failure: Failure, *, in_thread: bool, search: bool = Tru
     if failure.symptom is Input.MISSING_FILE:
         return _missing(said, found, ops)
     if failure.symptom is Input.NO_FILES:
-        return advice.no_files((), built_at(ops[0] if ops else None), evidence=[Note(said)])
+        return advice.no_files((), locate_op(ops[0] if ops else None), evidence=[Note(said)])
     op = ops[0] if ops else None
     if found and (op is None or is_take(op)):
         op = found[0].op if failure.symptom is Input.DAMAGED_RECORDS else op
@@ -52,13 +52,13 @@ def explain(flow: Flow, failure: Failure, *, in_thread: bool, search: bool = Tru
     for candidate, source in ((c, s) for c in ops or [op] for s in found if search):
         blamed = _blame(flow, source, candidate, failure)
         if blamed:
-            culprit, notes = blamed[0], [blamed[1], Note("it is read here", built_at(source.op))]
+            culprit, notes = blamed[0], [blamed[1], Note("it is read here", locate_op(source.op))]
             op = op if candidate is None or is_take(candidate) else candidate
             break
     lines = said.splitlines() or [""]
     return advice.input_thread_failed(
         lines[0][:_LONGEST_QUOTE],
-        built_at(op or flow.ops[0]),
+        locate_op(op or flow.ops[0]),
         in_thread=in_thread,
         culprit=culprit,
         symptom=failure.symptom.name if failure.symptom else "",
@@ -71,7 +71,7 @@ def nothing_listed(listing: Listing) -> Finding:
     if not listing.patterns:
         notes += evidence.about_empty_list()
     shown = [paths.shown(pattern) for pattern in listing.patterns[:3]]
-    return advice.no_files(shown, built_at(listing.op), evidence=notes)
+    return advice.no_files(shown, locate_op(listing.op), evidence=notes)
 
 
 def _missing(said: str, found: list[Source], ops: list[Op]) -> Finding:
@@ -84,10 +84,10 @@ def _missing(said: str, found: list[Source], ops: list[Op]) -> Finding:
         names = [n for n in (each.listing.files if each.listing else ()) if n.lstrip() == path]
         if names and each.listing:
             path, source, listed = names[0], each, each.listing.files
-            notes = [Note("the files are listed here", built_at(each.listing.op))]
+            notes = [Note("the files are listed here", locate_op(each.listing.op))]
     return advice.missing_file(
         paths.shown(path),
-        built_at(source.op if source else next(iter(ops), None)),
+        locate_op(source.op if source else next(iter(ops), None)),
         has_invisible=bool(paths.invisible(path)),
         evidence=[*evidence.about_missing(path, listed), *notes],
     )
@@ -114,7 +114,7 @@ def _candidates(found: list[Source]) -> Iterator[Note]:
             if files
             else ("the names of the files are not constants of the graph")
         )
-        yield Note(f"the record at fault could not be established; {known}", built_at(source.op))
+        yield Note(f"the record at fault could not be established; {known}", locate_op(source.op))
 
 
 def _python_frame(said: str) -> Iterator[Note]:

@@ -6,6 +6,7 @@ from typing import Any, Iterable
 
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op, base_type
+from tfdoctor.runtime.graphs.resources import is_variable
 from tfdoctor.runtime.recording.records import SessionRecord
 
 Tensor = Any
@@ -38,10 +39,6 @@ def functions(op: Op) -> list[Any]:
     names = [value.func.name for value in op.node_def.attr.values() if value.HasField("func")]
     bodies = (getattr(op.graph._functions.get(name), "graph", None) for name in names)
     return [body for body in bodies if body is not None]
-
-
-def enqueues(queue: Op) -> list[Op]:
-    return [op for op in graph.suppliers(queue) if "Enqueue" in op.type]
 
 
 def assignments(variable: Op) -> list[Op]:
@@ -94,7 +91,7 @@ class Flow:
         """What a queue, iterator or argument passes on as `tensor`, and if it batches that."""
         op = tensor.op
         if op.type.startswith("QueueDequeue"):
-            puts = enqueues(graph.origin(op.inputs[0].op))
+            puts = graph.enqueues(graph.origin(op.inputs[0].op))
             if len(puts) == 1:
                 return puts[0].inputs[1 + tensor.value_index], base_type(op) != "QueueDequeue"
         elif is_take(op):
@@ -137,8 +134,8 @@ class Flow:
     def _before(self, op: Op) -> list[Op]:
         found = graph.parents(op)
         if base_type(op).endswith("Queue"):
-            found += enqueues(op)
-        elif base_type(op) in ("Variable", "VarHandleOp") and op.get_attr("dtype") == "string":
+            found += graph.enqueues(op)
+        elif is_variable(op) and op.get_attr("dtype") == "string":
             found += assignments(op)
         elif op.type.startswith("IteratorGetNext"):
             found += self.datasets(op.inputs[0].op)

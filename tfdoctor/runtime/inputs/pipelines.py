@@ -142,7 +142,6 @@ def _has_input(record: SessionRecord, op: Op, deadline: int, asking: frozenset[O
         return run is not None and run.tick < deadline and not run.by_runner
 
     return all(
-        queue not in asking
-        and any(fills(each, queue) for each in graph.suppliers(queue) if "Enqueue" in each.type)
+        queue not in asking and any(fills(each, queue) for each in graph.enqueues(queue))
         for queue in graph.queues_awaited([op])
     )

@@ -5,9 +5,9 @@ from __future__ import annotations
 from tfdoctor.findings import Finding, Note, counted
 from tfdoctor.findings.advice import input_data as advice
 from tfdoctor.runtime.inputs import evidence, sources
-from tfdoctor.runtime.inputs.evidence import built_at
 from tfdoctor.runtime.inputs.failures import nothing_listed
 from tfdoctor.runtime.inputs.flow import Flow, stage
+from tfdoctor.runtime.user_code.locations import locate_op
 
 
 def explain(flow: Flow) -> Finding | None:
@@ -22,9 +22,9 @@ def explain(flow: Flow) -> Finding | None:
     if listing and not listing.files:
         return nothing_listed(listing)
     if listing and supply.size == 0:
-        listed = Note("the files are listed here", built_at(listing.op))
+        listed = Note("the files are listed here", locate_op(listing.op))
         files = evidence.some(listing.files)
-        return advice.no_records(files, supply.unit, built_at(supply.op), evidence=[listed])
+        return advice.no_records(files, supply.unit, locate_op(supply.op), evidence=[listed])
     passes, limit = sources.passes(flow)
     if batch is None:
         return None
@@ -37,15 +37,15 @@ def explain(flow: Flow) -> Finding | None:
     notes = [
         Note(
             f"the input is {evidence.some(listing.files)}" if listing else "this is the input",
-            built_at(supply.op),
+            locate_op(supply.op),
         )
     ]
     if limit is not None:
-        notes.append(Note(f"it is read for {counted(passes, 'epoch')}", built_at(limit)))
+        notes.append(Note(f"it is read for {counted(passes, 'epoch')}", locate_op(limit)))
     return advice.short_input(
         amount if passes == 1 else f"{amount} for {passes} epochs",
         size,
-        built_at(batcher),
+        locate_op(batcher),
         is_dataset=bool(stage(batcher)),
         evidence=notes,
     )
@@ -55,4 +55,4 @@ def explain_cycling(flow: Flow) -> Finding:
     """For a reader that is seen to go round its files, whether or not they can be examined."""
     reader = sources.sources(flow)[0]
     files = evidence.some(reader.listing.files) if reader.listing else "the files that it is given"
-    return explain(flow) or advice.no_records(files, "record", built_at(reader.op))
+    return explain(flow) or advice.no_records(files, "record", locate_op(reader.op))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op, base_type
+from tfdoctor.runtime.graphs.resources import is_variable
 from tfdoctor.runtime.inputs import contents, paths
 from tfdoctor.runtime.inputs.contents import Format, Kind
 from tfdoctor.runtime.inputs.flow import (
@@ -17,7 +18,6 @@ from tfdoctor.runtime.inputs.flow import (
     Tensor,
     assignments,
     constant,
-    enqueues,
     stage,
 )
 
@@ -52,7 +52,7 @@ def sources(flow: Flow) -> list[Source]:
     found = []
     for op in flow.ops:
         if base_type(op) in ("ReaderRead", "ReaderReadUpTo"):
-            puts = enqueues(graph.origin(op.inputs[1].op))
+            puts = graph.enqueues(graph.origin(op.inputs[1].op))
             listing = _listing(flow, puts[0].inputs[1]) if len(puts) == 1 else None
             found.append(Source(op, op.outputs[1], _reader_format(op.inputs[0].op), listing))
         elif op.type == "ReadFile" or stage(op) in ("TFRecord", "TextLine", "FixedLengthRecord"):
@@ -141,7 +141,7 @@ def _listing(flow: Flow, tensor: Tensor) -> Listing | None:
             return _matches(op)
         if base_type(op) in _CHOOSES:
             tensor = op.inputs[0]
-        elif base_type(op) in ("Variable", "VarHandleOp"):
+        elif is_variable(op):
             writes = assignments(op)
             if len(writes) != 1:
                 return None

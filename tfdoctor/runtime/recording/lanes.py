@@ -6,10 +6,14 @@ import threading
 import weakref
 from typing import Any, Sequence, Tuple
 
-from tfdoctor.runtime.graphs.graph import Op
+from tfdoctor.runtime.graphs.graph import Op, op_of
 
 # A call in flight: fetched tensors, target ops, feeds, options. A plain tuple, for speed.
 Call = Tuple[Sequence[Any], Sequence[Op], Any, Any]
+
+
+def roots_of(call: Call) -> list[Op]:
+    return list(dict.fromkeys([*map(op_of, call[0]), *call[1]]))
 
 
 class Lane:

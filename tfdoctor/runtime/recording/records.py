@@ -13,7 +13,7 @@ from tfdoctor.findings import Note
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.recording.history import History, tick
 from tfdoctor.runtime.recording.lanes import Lanes
-from tfdoctor.runtime.user_code import handlers, stack
+from tfdoctor.runtime.user_code import handlers, stack, tracebacks
 from tfdoctor.runtime.user_code.handlers import Handler
 from tfdoctor.runtime.user_code.stack import Stack
 
@@ -27,7 +27,7 @@ class Failure:
 
     def __init__(self, error: BaseException, fetched: Sequence[str] = ()) -> None:
         self.tick = tick()
-        self.classes = tuple(base.__name__ for base in type(error).__mro__)
+        self.classes = tracebacks.classes_of(error)
         self.message = str(getattr(error, "message", error))
         self.reading = errors.read(self.message)
         self.fetched = tuple(fetched)  # op names
@@ -46,13 +46,7 @@ class Failure:
     @staticmethod
     def behind(error: BaseException | None) -> Iterator[Failure]:
         """The failures of an exception and of those that led to it."""
-        seen = set()
-        while error is not None and id(error) not in seen:
-            seen.add(id(error))
-            failure = Failure.of(error)
-            if failure:
-                yield failure
-            error = error.__cause__ or error.__context__
+        return filter(None, map(Failure.of, tracebacks.chain(error)))
 
     @property
     def symptom(self) -> errors.Symptom | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import deque
-from typing import Any, Iterable
+from typing import Any
 
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
@@ -29,7 +29,10 @@ class Worker:
 
     def queues(self, record: SessionRecord) -> list[Op]:
         """The queues that it filled, or tried to."""
-        return queues_filled(self.ran.get(record, set()).copy())
+        return graph.queues_filled(self.ran.get(record, set()).copy())
+
+    def closed_queues(self, record: SessionRecord) -> list[Op]:
+        return graph.queues_closed(self.ran.get(record, set()).copy())
 
 
 class Threads:
@@ -68,8 +71,3 @@ def ended() -> list[Worker]:
 def failed() -> list[Worker]:
     """Also those that gave their error to a coordinator and are still winding up."""
     return [each for each in (*_failed.copy(), *alive.copy().values()) if each.failure]
-
-
-def queues_filled(roots: Iterable[Op]) -> list[Op]:
-    enqueues = (op for op in graph.certainly_run(roots) if op.type.startswith("QueueEnqueue"))
-    return [graph.origin(op.inputs[0].op) for op in enqueues]

@@ -28,9 +28,8 @@ class Monitor:
 
     def __init__(self) -> None:
         self.open_blocks = 0  # while above 0, every session and archive is watched
-        # Set by `tfdoctor run`, which reports at the end, so exceptions stay as they are.
-        self.end_program: Callable[[], None] | None = None
-        self.has_reporter = False  # a notebook or pytest reports, so exceptions stay as they are
+        self.end_program: Callable[[], None] | None = None  # set by `tfdoctor run`
+        self.has_reporter = False  # a notebook or pytest
         self.suppression = Suppression()
         self.stall_timeout_s = STALL_TIMEOUT_S
         self.ends_hangs = False  # the wrapper was asked to; `tfdoctor run` always does
@@ -47,6 +46,15 @@ class Monitor:
         self._announcing = threading.RLock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
+
+    @property
+    def is_reported_later(self) -> bool:
+        """Whether `tfdoctor run`, a notebook or pytest reports, so exceptions stay as they are."""
+        return self.end_program is not None or self.has_reporter
+
+    @property
+    def is_watching(self) -> bool:
+        return bool(self.open_blocks or self.records())
 
     def records(self) -> list[SessionRecord]:
         with self._lock:
@@ -108,7 +116,7 @@ class Monitor:
     def advise(self, error: BaseException, subject: object | None = None) -> None:
         """Puts the advice for an exception on it, if the exception is all that may be shown."""
         failure = Failure.of(error)
-        if failure is None or self.end_program is not None or self.has_reporter:
+        if failure is None or self.is_reported_later:
             return
         subjects = self.records() if subject is None else [subject]
         examined = (each for one in subjects for each in diagnoses.examine(one))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
 import os
 from typing import Iterable
 
@@ -11,7 +10,8 @@ from tfdoctor.runtime.diagnoses import Diagnosis
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.recording.records import Failure
 from tfdoctor.runtime.reporting import notices
-from tfdoctor.runtime.user_code.stack import START_FOLDER
+from tfdoctor.runtime.user_code.stack import full_path
+from tfdoctor.runtime.user_code.syntax import text_of
 from tfdoctor.settings import SettingsError
 from tfdoctor.settings.lookup import Lookup
 
@@ -46,14 +46,14 @@ class Suppression:
         return comments.is_suppressed(finding, _text_at) or self._is_ignored(finding)
 
     def _is_ignored(self, finding: Finding) -> bool:
-        paths = [_full(finding.location.path)] if finding.location else []
+        paths = [full_path(finding.location.path)] if finding.location else []
         # A cell, or code from a string, belongs to the folder in which the program started.
         paths = [path for path in paths if os.path.isfile(path)]
         paths += [self._script] if self._script else []
         try:
             return any(
                 self._lookup.for_file(path).ignores(finding.rule, path)
-                for path in paths or [_full("<program>")]
+                for path in paths or [full_path("<program>")]
             )
         except SettingsError as error:
             self._say_once(f"{error} (the program goes on without this configuration)")
@@ -65,9 +65,5 @@ class Suppression:
             notices.say(message)
 
 
-def _full(path: str) -> str:
-    return os.path.normpath(os.path.join(START_FOLDER, path))
-
-
 def _text_at(place: Location) -> str:
-    return "".join(linecache.getlines(_full(place.path)) or linecache.getlines(place.path))
+    return text_of(place.path)

@@ -8,11 +8,11 @@ from collections import Counter
 from typing import Any
 
 from tfdoctor.findings import counted
-from tfdoctor.runtime.graphs.graph import Op, op_of
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.guard import guarded
 from tfdoctor.runtime.hooks import trials
 from tfdoctor.runtime.recording import events
-from tfdoctor.runtime.recording.lanes import Call
+from tfdoctor.runtime.recording.lanes import Call, roots_of
 from tfdoctor.runtime.recording.records import SessionRecord
 from tfdoctor.runtime.reporting.notices import say
 from tfdoctor.runtime.trial import ending, saves, updates
@@ -73,7 +73,7 @@ def _updated_by(record: SessionRecord, call: Call) -> set[str]:
     if threading.get_ident() in record.runner_threads:
         return set()
     known = record.state(_Known).updates
-    roots = [*map(op_of, call[0]), *call[1]]
+    roots = roots_of(call)
     for root in roots:
         if root not in known:
             # One stands for all, or the work of each step would grow with the model.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tfdoctor.runtime.graphs.graph import Op, origin, parents
+from tfdoctor.runtime.graphs.graph import Op, ancestry, origin
 
 _OPTIMIZES = re.compile(r"(Resource)?(Sparse)?(Accumulator)?Apply[A-Z]")
 _ADJUSTS = re.compile(r"Assign(Add|Sub)|(Resource)?Scatter(Nd)?(Add|Sub)")
@@ -14,13 +14,7 @@ _GRADIENT = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
 
 def reached_from(root: Op) -> list[Op]:
     """The ops that train, among those that a run of `root` may reach."""
-    reached = {root}
-    pending = [root]
-    while pending:
-        for parent in parents(pending.pop()):
-            if parent not in reached:
-                reached.add(parent)
-                pending.append(parent)
+    reached = list(ancestry([root]))
     graph = root.graph
     variables = [*graph.get_collection("trainable_variables"), *graph.get_collection("global_step")]
     trained = {variable.name.partition(":")[0] for variable in variables} | {"global_step"}

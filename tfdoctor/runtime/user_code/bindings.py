@@ -95,11 +95,8 @@ def bindings_of(name: str, frame: FrameType, site: Site) -> list[Binding]:
             if found or name in frame.f_code.co_varnames:
                 return found
         return []
-    found = [
-        each for each in bindings_in(ast.walk(tree_of(site.path)), site.path) if each.name == name
-    ]
-    if owner == "self":
-        found = []
+    in_file = [] if owner == "self" else bindings_in(ast.walk(tree_of(site.path)), site.path)
+    found = [each for each in in_file if each.name == name]
     for kind in type(look_up(owner, frame)).__mro__:
         for method in filter(inspect.isfunction, vars(kind).values()):
             path, body = definition(method)

@@ -8,6 +8,7 @@ import functools
 import re
 from typing import Collection, Iterable, NamedTuple
 
+from tfdoctor.runtime.user_code import tracebacks
 from tfdoctor.runtime.user_code.stack import Stack
 from tfdoctor.runtime.user_code.syntax import (
     FUNCTIONS,
@@ -39,6 +40,10 @@ class _Catch(NamedTuple):
 def handler_for(stack: Stack, classes: Collection[str]) -> Handler:
     """`classes` names the error's class and its bases."""
     return _catch(stack, tuple(classes)).handler
+
+
+def handler_of(error: BaseException) -> Handler:
+    return handler_for(tracebacks.of_error(error), tracebacks.classes_of(error))
 
 
 def abandons_loop(stack: Stack, classes: Collection[str]) -> bool:

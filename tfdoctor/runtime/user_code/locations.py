@@ -7,8 +7,9 @@ import os
 from typing import Collection
 
 from tfdoctor.findings import Location
+from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.user_code import cells
-from tfdoctor.runtime.user_code.stack import START_FOLDER, Stack
+from tfdoctor.runtime.user_code.stack import START_FOLDER, Stack, full_path, of_op
 from tfdoctor.runtime.user_code.syntax import (
     call_at,
     lines_of,
@@ -16,6 +17,8 @@ from tfdoctor.runtime.user_code.syntax import (
 
 RUNS = ("run", "eval", "partial_run", "restore")
 STARTS = ("start_queue_runners", "create_threads", "QueueRunners", "start")
+SPAWNS = ("start", "submit")
+OPENS = ("GFile", "FastGFile", "Open", "FileIO")
 
 
 def locate(stack: Stack, callees: Collection[str] = ()) -> Location | None:
@@ -39,6 +42,11 @@ def locate(stack: Stack, callees: Collection[str] = ()) -> Location | None:
     return Location(path, line, start + 1, line, end + 1, source_line=text)
 
 
+def locate_op(op: Op | None, callees: Collection[str] = ()) -> Location | None:
+    """Where an op was built."""
+    return None if op is None else locate(of_op(op), callees)
+
+
 def _line(path: str, number: int) -> str:
     return "".join(lines_of(path)[number - 1 : number]).rstrip("\r\n")
 
@@ -46,7 +54,7 @@ def _line(path: str, number: int) -> str:
 def _shown(path: str) -> str:
     if path.startswith("<"):
         return path
-    full = os.path.normpath(os.path.join(START_FOLDER, path))
+    full = full_path(path)
     inside = os.path.join(START_FOLDER, "")
     return full[len(inside) :] if full.startswith(inside) else full
 

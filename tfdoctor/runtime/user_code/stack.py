@@ -33,6 +33,10 @@ class Site(NamedTuple):
 Stack = Tuple[Site, ...]  # the user's frames, innermost first
 
 
+def full_path(path: str) -> str:
+    return os.path.normpath(os.path.join(START_FOLDER, path))
+
+
 def current() -> Stack:
     return of_frame(sys._getframe(1))
 

@@ -31,8 +31,12 @@ def _parse(source: str) -> ast.AST:
         return ast.parse("")
 
 
+def text_of(path: str) -> str:
+    return "".join(lines_of(path))
+
+
 def tree_of(path: str) -> ast.AST:
-    return _parse("".join(lines_of(path)))
+    return _parse(text_of(path))
 
 
 def spans(node: ast.AST, line: int) -> bool:

@@ -12,7 +12,7 @@ from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.user_code import stack
-from tfdoctor.runtime.user_code.locations import RUNS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, locate, locate_op
 
 _MAKERS = ("placeholder", "sparse_placeholder", "Input")
 _MOST_NAMED = 4
@@ -72,7 +72,7 @@ def _merge_all(users: list[Op]) -> Location | None:
     """The `merge_all`, if no other fetch needs the placeholder."""
     if not users or any(op.type != "MergeSummary" for op in users):
         return None
-    place = locate(stack.of_op(users[0]), ["merge_all"])
+    place = locate_op(users[0], ["merge_all"])
     return place if place and "merge_all" in place.source_line else None
 
 
@@ -142,7 +142,7 @@ def refused_feed(raised: Raised) -> Iterator[Diagnosis]:
 
 def _called(op: Op) -> str:
     """The name that the user's line binds, where TensorFlow's says nothing."""
-    place = locate(stack.of_op(op)) if re.search(r"Placeholder(_\d+)?$", op.name) else None
+    place = locate_op(op) if re.search(r"Placeholder(_\d+)?$", op.name) else None
     bound = re.match(r"\s*([\w.]+)\s*=\s*[\w.]*placeholder\(", place.source_line if place else "")
     return bound.group(1) if bound else str(op.name)
 
@@ -152,7 +152,7 @@ def _other_name(op: Op) -> list[Note]:
 
 
 def _built_at(op: Op) -> Location | None:
-    return locate(stack.of_op(op), _MAKERS)
+    return locate_op(op, _MAKERS)
 
 
 def _is_eager(tensor: Any) -> bool:

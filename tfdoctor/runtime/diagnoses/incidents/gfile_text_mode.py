@@ -12,7 +12,7 @@ from tfdoctor.findings import Finding, Note
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.recording.file_uses import TextRead, latest
 from tfdoctor.runtime.user_code import tracebacks
-from tfdoctor.runtime.user_code.locations import locate
+from tfdoctor.runtime.user_code.locations import OPENS, locate
 from tfdoctor.runtime.user_code.stack import Stack
 
 
@@ -57,5 +57,5 @@ def _is_given_directly(error: BaseException, used: Stack, read: TextRead) -> boo
 def _word(read: TextRead, used: Stack, note: Note) -> Finding:
     from tfdoctor.findings.advice.files import gfile_text_mode
 
-    opened_at = locate(read.opened or read.stack, ["GFile", "FastGFile", "Open", "FileIO"])
+    opened_at = locate(read.opened or read.stack, OPENS)
     return gfile_text_mode(opened_at, locate(used), evidence=[note])

@@ -24,7 +24,7 @@ def archive_through_gfile(use: ArchiveUse) -> Iterator[Diagnosis]:
     finding = gfile_zip(
         use.consumer,
         locations.locate(use.stack, [use.consumer.rpartition(".")[2]]),
-        locations.locate(use.opened, ["GFile", "FastGFile", "Open", "FileIO"]),
+        locations.locate(use.opened, locations.OPENS),
         writing=use.writing,
         failed=True,
         path=use.path,

@@ -7,13 +7,14 @@ from typing import Any, Iterator, Sequence
 from tfdoctor.findings import Finding, Note
 from tfdoctor.findings.advice import input_threads as advice
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
+from tfdoctor.runtime.diagnoses.thread_endings import feeder_died
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.graphs.graph import Op
 from tfdoctor.runtime.hangs.stalls import Join, Stall, Unexplained, Verdict
 from tfdoctor.runtime.recording import workers
 from tfdoctor.runtime.recording.history import tick
 from tfdoctor.runtime.user_code import bindings, loops, spelling, stack, syntax
-from tfdoctor.runtime.user_code.locations import RUNS, STARTS, locate
+from tfdoctor.runtime.user_code.locations import RUNS, SPAWNS, STARTS, locate, locate_op
 
 
 @examines(Verdict)
@@ -27,9 +28,7 @@ def unfilled_queue(subject: Unexplained) -> Iterator[Diagnosis]:
     queue = stall.starved[-1]
     if stall.is_full:
         run_at = locate(stall.stack, RUNS)
-        yield Diagnosis(
-            advice.queue_is_full(queue.name, run_at, locate(stack.of_op(queue))), tick()
-        )
+        yield Diagnosis(advice.queue_is_full(queue.name, run_at, locate_op(queue)), tick())
         return
     evidence = []
     if queue is not stall.queue:
@@ -43,7 +42,7 @@ def unfilled_queue(subject: Unexplained) -> Iterator[Diagnosis]:
     ]
     runner = next((each for each in known if _fills(each.enqueue_ops, queue)), None)
     is_started = any(_fills(start.enqueue_ops, queue) for start in record.starts.copy().values())
-    was_filled = record.attempted.first_run_of(_enqueues(queue)) is not None
+    was_filled = record.attempted.first_run_of(graph.enqueues(queue)) is not None
     if not is_started and runner is not None:
         yield Diagnosis(_not_started(stall, queue, runner, evidence), tick())
     elif not is_started and not was_filled and _runner_ops(queue):
@@ -85,12 +84,8 @@ def _coordinator(join: Join, joined_at: Any) -> str:
     return syntax.dotted(next(iter(given), None)) or "coord"
 
 
-def _enqueues(queue: Op) -> list[Op]:
-    return [op for op in graph.suppliers(queue) if "Enqueue" in op.type]
-
-
 def _fills(enqueue_ops: Sequence[Any], queue: Op) -> bool:
-    return queue in workers.queues_filled(map(graph.op_of, enqueue_ops))
+    return queue in graph.queues_filled(map(graph.op_of, enqueue_ops))
 
 
 def _runner_ops(queue: Op) -> list[Op]:
@@ -105,7 +100,7 @@ def _runner_ops(queue: Op) -> list[Op]:
 def _not_started(stall: Stall, queue: Op, runner: Any, evidence: list[Note]) -> Finding:
     record = stall.record
     threads = record.state(workers.Threads)
-    run_at, queue_at = locate(stall.stack, RUNS), locate(stack.of_op(queue))
+    run_at, queue_at = locate(stall.stack, RUNS), locate_op(queue)
     evidence = [*evidence, Note(f"nothing fills the queue `{queue.name}`")]
     idle = threads.unstarted.get(runner, ())
     built = _runner_ops(queue)
@@ -125,7 +120,7 @@ def _not_started(stall: Stall, queue: Op, runner: Any, evidence: list[Note]) -> 
         repair_before=locate(loops.hoist(stall.stack, stack.of_op(queue)), RUNS),
         condition="in this session" if threads.start_calls or record.starts else "",
         idle_threads=locate(idle, STARTS),
-        uncollected_runner=None if runner else locate(stack.of_op(built[0])),
+        uncollected_runner=None if runner else locate_op(built[0]),
         by_initializer=initializes,
         evidence=evidence,
     )
@@ -138,8 +133,8 @@ def _direct(roots: Sequence[Op]) -> list[Op]:
 
 def _no_producer(stall: Stall, queue: Op, evidence: list[Note], *, by_runner: bool) -> Diagnosis:
     record = stall.record
-    run_at, queue_at = locate(stall.stack, RUNS), locate(stack.of_op(queue))
-    filled = record.attempted.first_run_of(_enqueues(queue))
+    run_at, queue_at = locate(stall.stack, RUNS), locate_op(queue)
+    filled = record.attempted.first_run_of(graph.enqueues(queue))
     ended = workers.ended()
     feeder = next((each for each in ended if queue in each.queues(record)), None)
     if feeder is None and filled is None:
@@ -149,33 +144,27 @@ def _no_producer(stall: Stall, queue: Op, evidence: list[Note], *, by_runner: bo
         if feeder is not None:
             evidence.append(Note("that thread enqueued nothing, so its part is inferred"))
     if feeder is not None and feeder.failure is not None:
-        finding = advice.producer_died(
-            queue.name,
-            locate(feeder.raised_at),
-            feeder.failure.note("the thread died of"),
-            locate(feeder.started, ["start", "submit"]),
-            Note("so this run hangs: nothing fills or closes the queue", run_at),
-            callers=[locate(feeder.raised_at[n:]) for n in range(1, len(feeder.raised_at))][-2:],
-            evidence=evidence,
-        )
+        effect = Note("so this run hangs: nothing fills or closes the queue", run_at)
+        finding = feeder_died(feeder, queue, effect, is_hang=True, evidence=evidence)
         return Diagnosis(finding, feeder.failure.tick, (feeder.failure,))
     for worker in workers.alive.copy().values():
         if queue in worker.queues(record):
             message = "the thread that starts here is alive, but is itself blocked for good"
-            evidence.append(Note(message, locate(worker.started, ["start", "submit"])))
+            evidence.append(Note(message, locate(worker.started, SPAWNS)))
     if "Shuffle" in queue.type and filled is not None:
         kept = queue.get_attr("min_after_dequeue")
         evidence.append(Note(f"until it is closed, it holds back `min_after_dequeue` ({kept})"))
     if by_runner:
-        evidence.extend(each.note("a runner died of") for each in record.runner_failures.values())
-    unused = next(iter(_enqueues(queue)), None)
+        failures = record.runner_failures.copy().values()
+        evidence.extend(each.note("a runner died of") for each in failures)
+    unused = next(iter(graph.enqueues(queue)), None)
     finding = advice.producer_ended(
         queue.name,
         run_at,
         queue_at,
-        started_at=locate(feeder.started, ["start", "submit"]) if feeder else None,
+        started_at=locate(feeder.started, SPAWNS) if feeder else None,
         filled_at=locate(filled.stack, RUNS) if filled else None,
-        unused_enqueue=locate(stack.of_op(unused)) if unused is not None and not filled else None,
+        unused_enqueue=None if filled else locate_op(unused),
         was_filled=filled is not None,
         evidence=evidence,
     )

@@ -13,8 +13,8 @@ from tfdoctor.runtime.causes.raised import Raised
 from tfdoctor.runtime.diagnoses import Diagnosis, examines
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.hooks import graphs
-from tfdoctor.runtime.user_code import spelling, stack, syntax
-from tfdoctor.runtime.user_code.locations import RUNS, locate
+from tfdoctor.runtime.user_code import spelling, syntax
+from tfdoctor.runtime.user_code.locations import RUNS, locate, locate_op
 from tfdoctor.runtime.user_code.stack import Site, Stack
 
 _DEFAULTS = ("_eval_using_default_session", "_run_using_default_session")
@@ -150,7 +150,7 @@ def wrong_graph(raised: Raised) -> Iterator[Diagnosis]:
             yield raised.diagnose(
                 wrong_graph(
                     locate(raised.stack, RUNS),
-                    locate(stack.of_op(stranger)),
+                    locate_op(stranger),
                     session_at=locate(record.created.stack) if record and record.is_new else None,
                     reset_at=locate(graphs.resets.get(stranger.graph, ())),
                     evidence=[Note(f"`{stranger.name}` is not in the session's graph")],
@@ -162,7 +162,7 @@ def wrong_graph(raised: Raised) -> Iterator[Diagnosis]:
         for op in _ops_in(call["obj"]):
             is_traced = op.graph.building_function or call["self"].building_function
             if not is_traced and not raised.locals_in("session.py", "__init__"):
-                built_at = locate(stack.of_op(op))
+                built_at = locate_op(op)
                 yield raised.diagnose(wrong_graph(locate(raised.stack), built_at, is_mixed=True))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import linecache
 import os
 import re
 import traceback
@@ -22,6 +21,7 @@ from tfdoctor.runtime.user_code import stack, tracebacks
 from tfdoctor.runtime.user_code.locations import locate
 from tfdoctor.runtime.user_code.spelling import spell
 from tfdoctor.runtime.user_code.stack import Site, Stack
+from tfdoctor.runtime.user_code.syntax import lines_of
 
 _MAX_ITEMS = 100  # of a list or a dict that is searched for a tensor
 
@@ -121,7 +121,7 @@ def _variables(used: Stack, called: Stack, graph: _Graph, evidence: list[Note]) 
 
 def _makes_an_optimizer(site: Site) -> bool:
     """Whether the function does, above this line."""
-    above = "".join(linecache.getlines(site.path)[: site.line]).rpartition("def ")[2]
+    above = "".join(lines_of(site.path)[: site.line]).rpartition("def ")[2]
     return bool(re.search(r"optimizers\.|\b(Adam|SGD|RMSprop)\(", above))
 
 

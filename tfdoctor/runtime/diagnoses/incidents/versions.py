@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
 import os
 import re
 import sys
@@ -19,6 +18,7 @@ from tfdoctor.runtime.user_code import cells, tracebacks
 from tfdoctor.runtime.user_code.locations import locate
 from tfdoctor.runtime.user_code.spelling import spell
 from tfdoctor.runtime.user_code.stack import Site, Stack
+from tfdoctor.runtime.user_code.syntax import text_of
 
 _EAGER_IN_A_GRAPH = "Attempting to capture an EagerTensor without building a function"
 _CONFLICT_ERRORS = (RuntimeError, ValueError, TypeError, AttributeError)
@@ -90,7 +90,7 @@ def eager_mode(error: BaseException) -> Iterator[Diagnosis]:
 
 def _sources(stack: Stack) -> dict[str, str]:
     paths = (path for site in stack for path in cells.sharing_names_with(site.path))
-    return {path: "".join(linecache.getlines(path)) for path in paths}
+    return {path: text_of(path) for path in paths}
 
 
 def _enabled_at(stack: Stack) -> Location | None:
