@@ -238,14 +238,19 @@ def test_cause_is_named(lab, fault):
 
 
 def test_iterator_over_a_dataset_of_another_graph(lab, tf_version):
-    if tf_version != "2":
-        pytest.skip("TensorFlow 1.15 only warns")
     outcome = lab.run("""
         with tf.Graph().as_default():
-            data = tf.data.Dataset.range(3)
-        tf.data.make_one_shot_iterator(data)  # use
+            data = tf.data.Dataset.range(1, 3)
+        iterator = tf.data.make_one_shot_iterator(data)  # use
+        print(tf.Session().run(iterator.get_next()))
     """)
-    assert outcome.only("wrong-graph")["line"] == outcome.line("use")
+    if tf_version == "2":
+        finding = outcome.only("wrong-graph")
+        assert finding["line"] == outcome.line("use")
+        assert "two graphs" in json.dumps(finding), outcome
+    else:  # 1.15 only warns, and the iterator works
+        assert "is different from the graph" in outcome.stderr
+        assert outcome.is_clean and outcome.stdout == "1\n", outcome
 
 
 @pytest.mark.parametrize(
