@@ -103,6 +103,7 @@ def test_restore_that_is_caught(lab, path, then, rules):
         ("'runs'", "runs/model-7`"),
         ("path + '.data-00000-of-00001'", "runs/model-7`"),
         ("tf.train.latest_checkpoint('runs/model')", "`runs`"),
+        ("os.chdir('runs') or tf.train.latest_checkpoint('model')", "`.`"),
     ],
 )
 def test_wrong_path(lab, path, instead):

@@ -23,7 +23,8 @@ def explain_folder(folder: str, state_file: str) -> tuple[str, str]:
         instead = os.path.dirname(min(below)) if below else ""
         return f"the folder has no `{state_file}` file{hint}", instead
     parent = os.path.dirname(folder) or os.curdir
-    if os.path.isfile(folder) or any(each.startswith(folder) for each in _prefixes(parent)):
+    beside = _prefixes(os.path.dirname(folder))  # spelt as `folder` is, with no "./"
+    if os.path.isfile(folder) or any(each.startswith(folder) for each in beside):
         is_listed = os.path.isfile(os.path.join(parent, state_file))
         return "that is a checkpoint's prefix or file, not its folder", parent if is_listed else ""
     near = _respelt(folder)
