@@ -30,8 +30,12 @@ class Outcome:
         (number,) = [n for n, text in enumerate(self._lines, 1) if text.endswith(f"# {mark}")]
         return number
 
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.findings]
+
     def only(self, rule):
-        assert [finding["rule"] for finding in self.findings] == [rule], self
+        assert self.rules == [rule], self
         assert self.status == 1 or self.findings[0]["severity"] != "error", self
         return self.findings[0]
 
@@ -50,6 +54,7 @@ class Lab:
     def __init__(self, server, scratch):
         self._server = server
         self._scratch = scratch
+        self._report = scratch / "report.json"
         self.folder = scratch / "project"
         self.prelude = PRELUDE["ref"]
 
@@ -60,10 +65,16 @@ class Lab:
 
     def run(self, *parts):
         """Under `tfdoctor run`. With no source, runs the main.py that is in the folder."""
-        report = self._scratch / "report.json"
-        outcome = self._execute(parts, ["tfdoctor", "run", "--report", str(report), "main.py"])
-        assert report.read_text(), outcome
-        outcome.findings = json.loads(report.read_text())["findings"]
+        outcome = self.tfdoctor("run", ["main.py"], *parts)
+        assert self._report.read_text(), outcome
+        return outcome
+
+    def tfdoctor(self, command, arguments, *parts):
+        """Any command that takes `--report`. One that is refused writes none."""
+        self._report.write_text("")
+        options = ["--report", str(self._report)]
+        outcome = self._execute(parts, ["tfdoctor", command, *options, *arguments])
+        outcome.findings = json.loads(self._report.read_text() or '{"findings": []}')["findings"]
         return outcome
 
     def python(self, *parts, script="main.py"):

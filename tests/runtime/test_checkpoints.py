@@ -93,7 +93,7 @@ def test_restores_that_fit(lab):
 def test_restore_that_is_caught(lab, path, then, rules):
     attempt = f"try: tf.train.Saver().restore(sess, {path})\nexcept Exception: pass"
     outcome = lab.run(SAVED, "loss = model('other')", attempt, then)
-    assert [finding["rule"] for finding in outcome.findings] == rules, outcome
+    assert outcome.rules == rules, outcome
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from commands import tfdoctor
 
 CLUSTER = """
     import multiprocessing, sys, time
@@ -60,7 +59,7 @@ def fork_server():
 
 
 def worker(lab, source):
-    return tfdoctor(lab, "run", ["--stall-timeout", "0.5", "main.py"], CLUSTER, source)
+    return lab.tfdoctor("run", ["--stall-timeout", "0.5", "main.py"], CLUSTER, source)
 
 
 @pytest.mark.usefixtures("each_variable_kind")

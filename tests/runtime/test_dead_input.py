@@ -68,7 +68,7 @@ def crash(batch):
 
 
 def expect(outcome, rule, mark, *words):
-    assert [finding["rule"] for finding in outcome.findings] == [rule], outcome
+    assert outcome.rules == [rule], outcome
     finding = outcome.findings[0]
     assert finding["line"] == outcome.line(mark), outcome
     text = json.dumps(finding)

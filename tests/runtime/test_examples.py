@@ -73,7 +73,7 @@ def test_correct_program(lab, case, tf_version):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_bad_example_on_rule_page(lab, page):
     outcome = run_example(lab, page, "Bad")
-    assert [finding["rule"] for finding in outcome.findings][:1] == [page.stem], outcome
+    assert outcome.rules[:1] == [page.stem], outcome
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

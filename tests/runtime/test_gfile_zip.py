@@ -76,4 +76,4 @@ def test_use_that_works(lab, path, mode, statement):
 def test_failure_with_another_cause(lab, path, mode):
     outcome = lab.run(SETUP, use(path, mode, "zipfile.ZipFile(f).read('a.txt')"))
     assert outcome.status == 1
-    assert "gfile-zip" not in [finding["rule"] for finding in outcome.findings]
+    assert "gfile-zip" not in outcome.rules

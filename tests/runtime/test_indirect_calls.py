@@ -13,7 +13,7 @@ def test_suppress_is_judged_as_an_except_clause(lab, suppressed, rules):
     outcome = lab.run(
         STEP, "import contextlib", f"with contextlib.suppress({suppressed}): tf.Session().run(step)"
     )
-    assert [finding["rule"] for finding in outcome.findings] == rules
+    assert outcome.rules == rules
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ def test_an_error_that_a_test_asserts_is_no_finding(lab, expected, rules):
         with unittest.TestCase().assertRaises({expected}):
             tf.Session().run(item)
         """)
-    assert [finding["rule"] for finding in outcome.findings] == rules
+    assert outcome.rules == rules
 
 
 def test_a_hang_in_a_pool_is_placed_where_the_run_is_submitted(lab):

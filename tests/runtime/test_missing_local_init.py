@@ -287,7 +287,7 @@ def test_one_finding_for_many_variables_errors_and_sessions(lab):
 def test_faults_of_other_rules_are_not_taken_for_it(lab, program):
     outcome = lab.run(program)
     assert outcome.status == 1
-    assert RULE not in [finding["rule"] for finding in outcome.findings]
+    assert RULE not in outcome.rules
 
 
 def test_keras_function(lab, tf_version):

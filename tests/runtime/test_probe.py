@@ -3,7 +3,6 @@ import pty
 import re
 
 import pytest
-from commands import tfdoctor
 
 QUEUE = """
     def inputs():
@@ -24,7 +23,7 @@ DATASET = """
 
 
 def probe(lab, source, *options, target="main.py:inputs"):
-    return tfdoctor(lab, "probe", [target, *options], source)
+    return lab.tfdoctor("probe", [target, *options], source)
 
 
 @pytest.mark.usefixtures("each_variable_kind")

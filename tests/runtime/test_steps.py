@@ -1,5 +1,4 @@
 import pytest
-from commands import tfdoctor
 
 MODEL = """
     import atexit, os, shutil, sys, threading, time
@@ -58,7 +57,7 @@ SAVERS = {
 
 
 def trial(lab, steps, *parts):
-    return tfdoctor(lab, "run", ["--steps", str(steps), "main.py"], *parts)
+    return lab.tfdoctor("run", ["--steps", str(steps), "main.py"], *parts)
 
 
 def checkpoints(lab):
