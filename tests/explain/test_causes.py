@@ -115,6 +115,23 @@ def test_a_name_alone_does_not_prove_a_metric():
     assert (in_scope[0], in_scope[-1]) == ("missing-local-init", "missing-global-init")
 
 
+@pytest.mark.parametrize(
+    ("test", "repair"),
+    [(b"val_loss < best", "test the value"), (b"self.accumulate", "cond"), (b"use_loss", "cond")],
+)
+def test_only_a_comparison_of_a_metric_asks_for_its_value(test, repair):
+    data = raising(b"TypeError: Using a `tf.Tensor` as a Python `bool` is not allowed.")
+    (finding,) = explained(data.replace(b"sess.run(step)", b"if %s:" % test)).findings
+    assert repair in finding.help
+
+
+def test_advice_reads_well_where_the_log_lacks_the_line():
+    cell = b"<ipython-input-7-0c> in <module>()\nFailedPreconditionError: Table not initialized."
+    assert explained(cell).findings[0].help.endswith("before <ipython-input-7-0c>")
+    join = b'File "/tensorflow/python/training/coordinator.py", line 3, in join\nKeyboardInterrupt'
+    assert explained(join).findings[0].help.endswith("before the `join`")
+
+
 def test_a_fetch_of_an_unknown_name_is_a_value_error():
     error = (
         b"ValueError: Fetch argument 'loss' cannot be interpreted as a Tensor."

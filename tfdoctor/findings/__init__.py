@@ -29,7 +29,7 @@ class Location(NamedTuple):
 
     def seen_from(self, other: Location | None) -> str:
         """The shortest way to name this place to someone who is looking at `other`."""
-        if other is None or (other.path, other.cell) != (self.path, self.cell):
+        if other is None or self.line is None or (other.path, other.cell) != (self.path, self.cell):
             return str(self)
         return f"line {self.line}"
 

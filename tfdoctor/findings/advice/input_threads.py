@@ -98,8 +98,12 @@ def join_without_stop(
             *pointing("the threads start here, and run until a stop is requested", started_at),
             *evidence,
         ),
-        f"call `{coordinator}.request_stop()`{before(joined_at, joined_at)}",
+        f"call `{coordinator}.request_stop()`{_before_join(joined_at)}",
     )
+
+
+def _before_join(joined_at: Location | None) -> str:
+    return before(joined_at, joined_at) if joined_at else " before the `join`"
 
 
 def close_before_stop(
@@ -162,7 +166,7 @@ def join_on_blocked_feeder(
 def join_without_coordinator(joined_at: Location | None, started_at: Location | None) -> Finding:
     return join_without_stop(joined_at, started_at, "coord")._replace(
         help=f"pass a `Coordinator` as `coord`{near(started_at, joined_at)}, and call"
-        f" `coord.request_stop()`{before(joined_at, joined_at)}"
+        f" `coord.request_stop()`{_before_join(joined_at)}"
     )
 
 

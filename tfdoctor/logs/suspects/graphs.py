@@ -14,6 +14,7 @@ from tfdoctor.logs.frames import passes_through
 from tfdoctor.logs.suspects import Suspect
 from tfdoctor.logs.suspects.state import SLOT
 
+_METRICS = frozenset(("loss", "cost", "acc", "accuracy"))
 _KERAS_STEP = r"\.make_(?:train|test|predict)_function\.|_make_(?:execution_)?function\."
 
 
@@ -23,7 +24,7 @@ def failed_build(failure: Failure) -> list[Suspect]:
         why = "the graph outgrew its limit; one huge constant does that too"
         return [Suspect(building.ops_in_loop(None, None), why)]
     if symptom is Building.TENSOR_AS_BOOL:
-        between_runs = failure.run.has_steps or bool(re.search("loss|cost|acc", failure.source))
+        between_runs = failure.run.has_steps or _compares_a_metric(failure.source)
         finding = building.tensor_as_bool(place, None, tf, between_runs=between_runs)
     elif symptom is Building.VARIABLE_EXISTS:
         finding = building.variable_exists(name, place, None, tf)
@@ -39,6 +40,11 @@ def failed_build(failure: Failure) -> list[Suspect]:
     else:
         return []
     return [Suspect(finding)]
+
+
+def _compares_a_metric(source: str) -> bool:
+    words = re.findall("[a-z]+", source.lower())
+    return bool(_METRICS.intersection(words) and re.search("[<>=]", source))
 
 
 def failed_trace(failure: Failure) -> list[Suspect]:
