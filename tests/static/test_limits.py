@@ -15,7 +15,7 @@ import pytest
 from tfdoctor.cli import main
 from tfdoctor.settings import FORMATS
 from tfdoctor.source.parsing import parse
-from tfdoctor.static.driver import analysis, workers
+from tfdoctor.static.driver import analysis, passes, workers
 from tfdoctor.static.engine import budget
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -97,7 +97,7 @@ def test_an_import_cycle(check):
 
 
 def test_entry_points_past_the_budget_of_a_file_are_counted(check, monkeypatch):
-    monkeypatch.setattr(analysis, "MAX_WORK_ON_A_FILE", 500)
+    monkeypatch.setattr(passes, "MAX_WORK_ON_A_FILE", 500)
     result = check(IMPORT + numbered("def f{n}(): tf.Session().run(tf.Variable(1))\n", 50))
     assert result.findings and result.out_of_budget
     assert len(result.findings) + result.out_of_budget == 50

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import decode_source
 from itertools import accumulate
+from typing import Any
 
 from tree_sitter import Node
 
@@ -37,7 +38,7 @@ class SourceFile:
     def __init__(self, path: str, code: bytes) -> None:
         self.path = path  # absolute
         self.code = code  # UTF-8, with "\n" line ends
-        self.acts_on_import: bool | None = None
+        self.facts: dict[object, Any] = {}  # see `syntax.fact`
         self._lines: dict[int, str] = {}
 
     @classmethod

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from tree_sitter import Node
 
@@ -149,14 +149,21 @@ class Code:
         return self._lowered
 
 
-def fact(work_out: Callable[[Code], T]) -> Callable[[Code], T]:
-    """Like `functools.cache`, but the result is freed with the code."""
+class _HasFacts(Protocol):
+    facts: dict[object, Any]
+
+
+H = TypeVar("H", bound=_HasFacts)
+
+
+def fact(work_out: Callable[[H], T]) -> Callable[[H], T]:
+    """Like `functools.cache`, but the result is freed with the code or file that it is about."""
 
     @wraps(work_out)
-    def remembered(code: Code) -> T:
-        if work_out not in code.facts:
-            code.facts[work_out] = work_out(code)
-        result: T = code.facts[work_out]
+    def remembered(holder: H) -> T:
+        if work_out not in holder.facts:
+            holder.facts[work_out] = work_out(holder)
+        result: T = holder.facts[work_out]
         return result
 
     return remembered

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import importlib
 import os
-from functools import cache
 
 from tfdoctor.source.file import SourceFile
-from tfdoctor.source.syntax import Code
+from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.machine import Machine
@@ -37,7 +36,7 @@ def load_folder(name: str) -> None:
             importlib.import_module(f"{__package__}.{name}.{entry[:-3]}")
 
 
-@cache
+@fact
 def _has_graph_code(source: SourceFile) -> bool:
     return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
 

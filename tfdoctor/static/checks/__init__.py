@@ -41,9 +41,6 @@ class Check:
     # They see the usual spellings, `tf.` and `np.`, whatever a file imports.
     triggers: tuple[str, ...] = MAKES_A_SESSION
 
-    # If there are any, the triggers count only in a file that has a match of one of these.
-    premises: tuple[str, ...] = ()
-
     # The other half of the fault. If given, a function or class must reach one of these too.
     counterparts: tuple[str, ...] = ()
 

@@ -11,6 +11,8 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Call, Called, Site, leaves
 from tfdoctor.static.engine.containers import Dict
 from tfdoctor.static.engine.values import Value, text_of
+from tfdoctor.static.selection.relevance import holds
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile, Read
 from tfdoctor.static.tensorflow.sessions import Ran
 
@@ -28,23 +30,17 @@ _BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz"
 
 class GFileTextMode(Check):
     triggers = (rf"GFile{_NO_OTHER_MODE}", rf"gfile\.Open{_NO_OTHER_MODE}")
-    premises = (
+    counterparts = (
         *("FromString", "pickle", "Pickle", r"np\.load", "numpy.load", "frombuffer", "BytesIO"),
-        *(
-            "struct.un",
-            "gzip",
-            "zipfile",
-            "tarfile",
-            r"Image\.open",
-            "scipy",
-            "base64",
-            "codecs",
-            "hashlib",
-        ),
+        *("struct.un", "gzip", "zipfile", "tarfile", r"Image\.open", "scipy"),
+        *("base64", "codecs", "hashlib"),
         *("Bytes", "bytes", r"decode_[ijpgbwa]", r"\.decode\(", "Decode", "jpeg"),
         *map(re.escape, _BINARY_ENDINGS),
     )
-    counterparts = premises
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        return holds(subject.source, cls.counterparts)
 
     def listen(self) -> None:
         self._decoded: set[Value] = set()  # tensors that an image decoder takes

@@ -13,6 +13,8 @@ from tfdoctor.static.engine.calls import Called, Site, Tested
 from tfdoctor.static.engine.logic import FALSE, TRUE
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import reached_from, tensorflow_name
+from tfdoctor.static.selection.relevance import holds
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran
@@ -42,9 +44,13 @@ def _builtin_at(site: Site) -> str | None:
 
 
 class TensorAsBool(Check):
-    # For a model with no session in sight. Without a placeholder, its tensors may be eager.
+    # For a model with no session in sight.
     triggers = (r"if tf\.(\w+\.)*(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
-    premises = (r"\.placeholder\(",)
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        """Without a placeholder, its tensors may be eager."""
+        return holds(subject.source, [r"\.placeholder\("])
 
     def listen(self) -> None:
         self._tests: list[_Test] = []

@@ -12,6 +12,8 @@ from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import NO, Unknown, Value
 from tfdoctor.static.places import tensorflow_name
+from tfdoctor.static.selection.relevance import holds
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.building import CollectionRead, NormBuilt, StepHandedOver, Update
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
@@ -21,7 +23,10 @@ from tfdoctor.static.verdicts import by_default
 
 class UpdateOps(Check):
     triggers = (r"EstimatorSpec\(",)
-    premises = (r"layers\.batch_normalization\(",)
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        return holds(subject.source, [r"layers\.batch_normalization\("])
 
     def listen(self) -> None:
         self._pending: dict[Node, Update] = {}  # by the layer's output

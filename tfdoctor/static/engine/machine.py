@@ -82,7 +82,9 @@ class Machine:
         self.in_thread = False
         self.passes_over: Callable[[Function, Call], bool] = lambda function, call: False
         self.has_skimmed = False
-        self.applies_all_decorators = False  # else those that a library imports can wait
+        # A decorator may register what it is given. To apply all of a large program's is slow.
+        self.applies_all_decorators = False
+        self.has_put_off_decorators = False
         self.unseen_calls = 0  # of code that may reach what is ambient
         self.steps = 0
         self.reached: set[Code] = set()

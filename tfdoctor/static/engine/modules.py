@@ -65,7 +65,7 @@ class Module(Value):
     def load(self, m: Machine, eagerly: bool = False) -> Frame | None:
         if not self._loaded:
             source = m.project.source_of(self.path)
-            if eagerly and not (source and _acts_on_import(source)):
+            if eagerly and not (source and _must_run_now(m, source)):
                 return None
             self._loaded = True
             if source and not source.problems:
@@ -112,14 +112,30 @@ class Module(Value):
         return ()
 
 
+def _must_run_now(m: Machine, source: SourceFile) -> bool:
+    if _acts_on_import(source):
+        return True
+    if not _may_register(source):
+        return False
+    m.has_put_off_decorators |= not m.applies_all_decorators
+    return m.applies_all_decorators
+
+
+@syntax.fact
+def _may_register(source: SourceFile) -> bool:
+    """Whether it has decorators, or may be there to import the modules that have them."""
+    code = source.code
+    gathers = source.path.endswith("__init__.py") or b"def " not in code
+    return b"\n@" in code or (gathers and b"import" in code)
+
+
+@syntax.fact
 def _acts_on_import(source: SourceFile) -> bool:
-    if source.acts_on_import is None:
-        code = b"\n" + source.usual.text
-        source.acts_on_import = bool(
-            _ACTS_ON_IMPORT.search(code)
-            or ((b".run" in code or b"sys.path" in code) and _BARE_CALL.search(code))
-        )
-    return source.acts_on_import
+    code = b"\n" + source.usual.text
+    return bool(
+        _ACTS_ON_IMPORT.search(code)
+        or ((b".run" in code or b"sys.path" in code) and _BARE_CALL.search(code))
+    )
 
 
 def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:

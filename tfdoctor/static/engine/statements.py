@@ -154,6 +154,7 @@ def _define(m: Machine, frame: Frame, node: Definition) -> None:
     elif _is_urgent(m, frame, node):
         frame.write(m, node.name, _decorated(m, frame, node, defined))
     else:
+        m.has_put_off_decorators |= not frame.is_class
         frame.write(
             m, node.name, Deferred(partial(_decorated_later, m, m.path, frame, node, defined))
         )

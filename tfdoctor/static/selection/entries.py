@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -132,7 +131,7 @@ def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
     m.escape([instance], site)
 
 
-@cache
+@syntax.fact
 def _rebound_globals(source: SourceFile) -> list[str]:
     """Those that a function, or the code under the main guard, may have set."""
     code = source.code.decode()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.syntax import fact
 from tfdoctor.static.selection.relevance import find, holds, matches, occur
 from tfdoctor.static.subject import Subject
 
@@ -21,7 +21,7 @@ def is_near_a_function(subject: Subject) -> bool:
     return any(_makes_a_function(each) for each in _with_imports(subject))
 
 
-@cache
+@fact
 def _makes_a_function(source: SourceFile) -> bool:
     return b".function" in source.usual.text and holds(source, MAKES_A_FUNCTION)
 
