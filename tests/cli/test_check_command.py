@@ -5,7 +5,7 @@ import pytest
 
 from tfdoctor.cli import summary
 from tfdoctor.static import CheckResult
-from tfdoctor.static.driver.analysis import FileReport
+from tfdoctor.static.reports import FileReport
 
 FAULTY = """\
 import tensorflow as tf
