@@ -307,3 +307,17 @@ def test_a_repaired_fixture_prints_what_its_correct_twin_does(fix_and_run, lab, 
     repaired = fix_and_run((case / "bad/main.py").read_text(), "--unsafe-fixes")
     Path("main.py").write_text((case / "good/main.py").read_text())
     assert repaired.stdout == lab.python().stdout != ""
+
+
+def test_a_file_that_is_read_as_text_too_keeps_its_mode_when_an_importer_is_checked(fix):
+    reader = """
+        import pickle
+        import tensorflow as tf
+        def load(path):
+            with tf.gfile.GFile(path) as f:
+                return f.readline(), pickle.load(f)
+    """
+    main = "import tensorflow as tf\nimport data\nwith tf.Session():\n    data.load('a')\n"
+    fixed = fix({"data.py": reader, "main.py": main}, "--no-cache")
+    assert "gfile-text-mode" in fixed.stdout
+    assert "GFile(path)" in fixed.files["data.py"]

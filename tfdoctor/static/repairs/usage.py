@@ -119,13 +119,16 @@ def target_of(value: Node) -> Node | None:
 
 def mentions_of(source: SourceFile, name: Node) -> list[Node]:
     """A local name in its function. A global name, or one like `self.file`, anywhere."""
-    by_home = _mentions_by_home(source, text(name))
+    by_home = _mentions_by_home(source, source.root, text(name))
     return list(by_home.get(next((each for each in ancestors(name) if each in by_home), None), ()))
 
 
 @lru_cache(maxsize=8)  # each of hundreds of functions may have its own `f`
-def _mentions_by_home(source: SourceFile, name: str) -> dict[Node | None, list[Node]]:
-    """By the scope that binds them. Under None are those that belong to no one scope."""
+def _mentions_by_home(source: SourceFile, root: Node, name: str) -> dict[Node | None, list[Node]]:
+    """By the scope that binds them. Under None are those that belong to no one scope.
+
+    `root` is there for the memo: a file may be parsed again, and its old nodes equal no new one.
+    """
     first, *rest = name.split(".")
     found = []
     for node in identifiers(source, first):
