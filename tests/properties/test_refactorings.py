@@ -49,11 +49,6 @@ for move in ("helpers", "chains", "classes", "modules"):
         "python_control: long work on data before the session"
     )
 
-# `removed-api` judges each file alone, so it doesn't see a guard that stays behind in the importer.
-MAY_GAIN = {
-    "calls into modules": {"versions: guards", "spellings: an old name is two calls from its guard"}
-}
-
 
 def all_programs():
     """(title, files, target, whether it is faulty)"""
@@ -120,7 +115,6 @@ def test_verdict_is_unchanged(verdict, name):
     for title, files, target, before, after in chosen:
         expected, found = verdict(before, files, target), verdict(after, after.files(), target)
         shown = "".join(f"\n-- {path}\n{code}" for path, code in after.files().items())
-        if title not in MAY_GAIN.get(name, ()):
-            assert found <= expected, f"a finding appears in {title}:{shown}"
+        assert found <= expected, f"a finding appears in {title}:{shown}"
         if title not in MAY_LOSE.get(name, ()):
             assert found >= expected, f"a finding is lost in {title}:{shown}"

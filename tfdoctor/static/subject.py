@@ -9,8 +9,8 @@ from functools import cached_property
 
 from tfdoctor.findings import Note
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.static.api.spelled import Spelled
-from tfdoctor.static.selection.relevance import ImportGraph
 from tfdoctor.versions.targets import Target
 
 _SMALL_PROGRAM = 48 << 10  # bytes of a file, with all of the user's code that it imports
@@ -27,7 +27,7 @@ class Subject:
 
     @cached_property
     def spelled(self) -> Spelled:
-        return Spelled(self.source.code, self.imports.outline(self.source))
+        return Spelled(self.source.code, self.source.outline)
 
     @cached_property
     def is_small(self) -> bool:
@@ -50,12 +50,7 @@ class Subject:
 
     def program(self) -> Iterator[SourceFile]:
         """The file, and all that it imports by any chain."""
-        pending, seen = [self.source], {self.source}
-        while pending:
-            yield (source := pending.pop())
-            new = [each for each in self.imports.imported_by(source) if each not in seen]
-            seen.update(new)
-            pending += new
+        return self.imports.program_of(self.source)
 
     def pin_notes(self) -> list[Note]:
         place = self.target.pinned_at

@@ -10,6 +10,7 @@ from tree_sitter import Node
 from tfdoctor.findings.advice.versions import Imports, Missing
 from tfdoctor.source.lowering import text
 from tfdoctor.static.api.guards import Guards
+from tfdoctor.static.api.importers import Importers
 from tfdoctor.static.api.references import Binding, Reference, References
 from tfdoctor.static.subject import Subject
 from tfdoctor.versions.names import V1, is_eager_code, is_only_in_2, missing_from, split_root
@@ -71,6 +72,7 @@ class AbsentNames:
         }
         patched = tuple(f"{split_root('tf.' + name)[1]}." for name in assigned)
         guards, rebound = Guards(subject.source, nearby[1:]), self._rebound_by_stars()
+        importers = Importers(subject.source, subject.imports)
         found = []
         for reference in self.references.to(lambda name: missing_from(subject.target, name)):
             missing = missing_from(subject.target, reference.names[-1])
@@ -88,14 +90,14 @@ class AbsentNames:
                 missing = missing._replace(rename=missing.rename + name[len(missing.name) :])
             if _is_glorot(missing, node):
                 missing = missing._replace(rename=f"{V1}.glorot_uniform_initializer")
-            if not is_optional:
+            if not is_optional and not importers.cover(node, is_import=reference.is_import):
                 found.append(Occurrence(missing, node, reference))
         return found
 
     def _rebound_by_stars(self) -> set[str]:
         """`from ops import *` brings along that module's `tf`."""
         subject = self._subject
-        if not any(each.name == b"*" for each in subject.imports.outline(subject.source).imports):
+        if not any(each.name == b"*" for each in subject.source.outline.imports):
             return set()
         return {
             alias

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
-from tfdoctor.source.nodes import ancestors
+from tfdoctor.source.nodes import IMPORTS, ancestors, enclosing, lineage
 from tfdoctor.static.api.references import identifiers
 
 _ASKS_THE_VERSION = re.compile(
@@ -42,19 +43,27 @@ class Guards:
             return True
         return self._cover_callers(node, _CALLERS_FOLLOWED)
 
+    def keep_from_running(self, node: Node) -> bool:
+        """Whether it runs only on some versions. To be tried, and fail, doesn't count."""
+        return self._cover_directly(node, None)
+
     def _cover_callers(self, node: Node, depth: int) -> bool:
         definitions = (each for each in ancestors(node) if each.type.endswith("_definition"))
         return depth > 0 and any(self._is_only_used_guarded(each, depth) for each in definitions)
 
-    def _cover_directly(self, node: Node, errors: re.Pattern[str]) -> bool:
+    def _cover_directly(self, node: Node, errors: re.Pattern[str] | None) -> bool:
+        """`errors` are those that it may raise, if catching them is enough."""
         for outer in ancestors(node):
             if any(self._asks(test, _NAMES_FOLLOWED) for test in _tests_before(node, outer)):
                 return True
-            if outer.type == "try_statement" and _is_attempt(node, outer, errors):
-                return True
-            if outer.type == "with_statement" and errors.search(text(outer.named_children[0])):
-                return True
-            if outer.type == "block" and self._ways_out(outer) < node.start_byte:
+            is_tried = errors or node.type in ("except_clause", "else_clause")
+            if outer.type == "try_statement" and is_tried:
+                if _is_attempt(node, outer, errors or _ATTRIBUTE_ERRORS):
+                    return True
+            elif outer.type == "with_statement" and errors:
+                if errors.search(text(outer.named_children[0])):
+                    return True
+            elif outer.type == "block" and self._ways_out(outer) < node.start_byte:
                 return True
             node = outer
         return False
@@ -138,11 +147,26 @@ def _tests_before(inner: Node, outer: Node) -> list[Node]:
     return [test for test in tests if test != inner]
 
 
+def is_caught(node: Node, *, is_import: bool) -> bool:
+    """Whether a `try` around it is ready for an import, or else an attribute, to be absent."""
+    errors = _IMPORT_ERRORS if is_import else _ATTRIBUTE_ERRORS
+    caught = " ".join(
+        _caught_by(outer)
+        for inner, outer in pairwise(lineage(node))
+        if outer.type == "try_statement" and inner.type == "block"
+    )
+    # A catch-all around a call is there for anything but a missing name.
+    return bool(errors.search(caught) or (enclosing(node, *IMPORTS) and _ANY_ERROR.search(caught)))
+
+
+def _caught_by(statement: Node) -> str:
+    handlers = (each for each in statement.named_children if each.type == "except_clause")
+    return " ".join(text(each).partition(":")[0] + ":" for each in handlers)
+
+
 def _is_attempt(inner: Node, statement: Node, errors: re.Pattern[str]) -> bool:
     """A fallback counts too. A catch-all around a whole loop isn't there for a missing name."""
-    body = statement.child_by_field_name("body")
-    handlers = (each for each in statement.named_children if each.type == "except_clause")
-    caught = " ".join(text(each).partition(":")[0] + ":" for each in handlers)
+    body, caught = statement.child_by_field_name("body"), _caught_by(statement)
     if inner.type == "finally_clause" or body is None:
         return False
     # After a failed import, nothing more of the body runs; and either error leads to a fallback.

@@ -197,7 +197,7 @@ class EagerMode(Check):
 
     def _imports_unseen_code(self, source: SourceFile) -> bool:
         """Some libraries turn eager execution off as they load."""
-        for origin, name, _ in self.subject.imports.outline(source).imports:
+        for origin, name, _ in source.outline.imports:
             module = (origin or name).decode()
             is_known = External(module).plain or module.partition(".")[0] in _LEAVE_THE_MODE
             if not is_known and not self.m.project.resolve(module, source.path):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from functools import cache, partial
 
+from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import UnreadableError
 from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
@@ -14,7 +15,7 @@ from tfdoctor.static.driver.suppression import faulty_comments, silenced
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.reports import FileReport
 from tfdoctor.static.selection import entries
-from tfdoctor.static.selection.relevance import Heat, ImportGraph, Relevance, combined
+from tfdoctor.static.selection.relevance import Heat, Relevance, combined
 from tfdoctor.static.selection.skimming import (
     FOR_A_FUNCTION,
     FOR_A_SMALL_SCRIPT,

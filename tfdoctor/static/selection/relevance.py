@@ -8,15 +8,16 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.outline import Outline, occurrences
-from tfdoctor.source.project import Project
+from tfdoctor.source.syntax import fact
 
 MAX_IMPORT_DEPTH = 5
 
@@ -76,50 +77,6 @@ def _any_between(offsets: list[int], start: int, end: int) -> bool:
     return bisect_left(offsets, start) < bisect_left(offsets, end)
 
 
-class ImportGraph:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.imported_by = project.ledger.memoize(self._find_imported)
-        self.users = cache(self._find_users)
-
-    @staticmethod
-    def outline(source: SourceFile) -> Outline:
-        return source.outline
-
-    def _find_users(self, source: SourceFile, name: bytes) -> set[bytes]:
-        """The definitions in a file that mention a name."""
-        outline = self.outline(source)
-        owners = map(outline.owners, outline.mentions(name))
-        return {user for each in owners for user in _callable(each)}
-
-    def _find_imported(self, source: SourceFile) -> list[SourceFile]:
-        project = self.project
-        modules: set[str] = set()
-        for origin, name, _ in self.outline(source).imports:
-            chain = project.resolve((origin or name).decode(), source.path)
-            modules.update(chain[-1:] if origin else chain)
-            if origin and chain and (inner := project.submodule(chain[-1], name.decode())):
-                modules.add(inner)
-        return [found for module in sorted(modules) if (found := project.source_of(module))]
-
-    def reaches_more_than(self, source: SourceFile, size: int) -> bool:
-        """Whether a file and all that it imports, by any route, have more bytes than this."""
-        seen, pending = {source}, [source]
-        while pending and size >= 0:
-            size -= len(pending[-1].code)
-            new = [each for each in self.imported_by(pending.pop()) if each not in seen]
-            seen.update(new)
-            pending += new
-        return size < 0
-
-    def visible(self, source: SourceFile, names: Iterable[bytes]) -> set[bytes]:
-        """Of the names that its imports offer, those that a file can use, and their aliases."""
-        imports = self.outline(source).imports
-        passes_all_on = any(each.name == b"*" for each in imports)
-        used = {name for name in names if passes_all_on or name in source.code}
-        return used | {each.alias for each in imports if each.alias and each.name in used}
-
-
 def combined(heats: Sequence[Heat]) -> Heat | None:
     """None if nothing is hot."""
     places = sorted(place for heat in heats for place in heat.places)
@@ -140,21 +97,17 @@ class Relevance:
 
     def heat(self, source: SourceFile, depth: int = MAX_IMPORT_DEPTH) -> Heat:
         """Through any chain of calls, across so many imports."""
-        return Heat.of(
-            self._imports.outline(source), self.offsets(source), self._hot_names(source, depth)
-        )
+        return Heat.of(source.outline, self.offsets(source), self._hot_names(source, depth))
 
     def near_heat(self, source: SourceFile) -> Heat:
         """Within one call of a trigger."""
-        return Heat.of(
-            self._imports.outline(source), self.offsets(source), self._near_names(source)
-        )
+        return Heat.of(source.outline, self.offsets(source), self._near_names(source))
 
     def shared_with(self, heat: Heat, source: SourceFile) -> Heat:
         """Of other heat, the part in top-level definitions that these triggers make hot too."""
         if not heat.places:
             return heat
-        owners = self._imports.outline(source).owners
+        owners = source.outline.owners
         hot = {owner for place in self.heat(source, 1).places for owner in owners(place)[:1]}
         kept = [place for place in heat.places if hot.issuperset(owners(place)[:1])]
         return heat._replace(places=kept)
@@ -163,14 +116,14 @@ class Relevance:
         offered = [
             each for other in self._imports.imported_by(source) for each in self._owners(other)
         ]
-        visible = self._imports.visible(source, {owners[0] for owners in offered})
+        visible = _visible(source, {owners[0] for owners in offered})
         names = visible - {owners[0] for owners in offered}  # the aliases
         usable = [owners for owners in offered if owners[0] in visible] + self._owners(source)
         return names.union(*map(_direct, usable))
 
     def _find_owners(self, source: SourceFile) -> list[list[bytes]]:
         offsets = self.offsets(source)
-        found = map(self._imports.outline(source).owners, offsets)
+        found = map(source.outline.owners, offsets)
         return [list(owners) for owners in dict.fromkeys(map(tuple, found)) if owners]
 
     def _find_hot_names(self, source: SourceFile, depth: int) -> frozenset[bytes]:
@@ -179,13 +132,34 @@ class Relevance:
         return self._spread(source, offered)
 
     def _spread_within(self, source: SourceFile, offered: frozenset[bytes]) -> frozenset[bytes]:
-        new = self._imports.visible(source, offered)
+        new = _visible(source, offered)
         new.update(name for owners in self._owners(source) for name in _callable(owners))
         hot: set[bytes] = set()
         while new:
             hot |= new
-            new = {user for name in new for user in self._imports.users(source, name)} - hot
+            new = {user for name in new for user in _users(source)(name)} - hot
         return frozenset(hot)
+
+
+def _visible(source: SourceFile, names: Iterable[bytes]) -> set[bytes]:
+    """Of the names that its imports offer, those that a file can use, and their aliases."""
+    imports = source.outline.imports
+    passes_all_on = any(each.name == b"*" for each in imports)
+    used = {name for name in names if passes_all_on or name in source.code}
+    return used | {each.alias for each in imports if each.alias and each.name in used}
+
+
+@fact
+def _users(source: SourceFile) -> Callable[[bytes], set[bytes]]:
+    """Gives the definitions in a file that mention a name."""
+    outline = source.outline
+
+    @cache
+    def users_of(name: bytes) -> set[bytes]:
+        owners = map(outline.owners, outline.mentions(name))
+        return {user for each in owners for user in _callable(each)}
+
+    return users_of
 
 
 def _callable(owners: list[bytes]) -> list[bytes]:

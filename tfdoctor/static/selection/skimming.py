@@ -13,11 +13,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.selection.relevance import Heat, ImportGraph
+from tfdoctor.static.selection.relevance import Heat
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
 from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource, default_graph
 from tfdoctor.static.tensorflow.sessions import Ran, Session
