@@ -39,7 +39,7 @@ class Fixes(Generic[Result]):
             if will_save:
                 saving.require_writable(path)
 
-        self._fixer = fixer = Fixer(checked, recheck, overlay, permit, unsafe)
+        fixer = Fixer(checked, recheck, overlay, permit, unsafe)
         fixer.run()
         self._recheck = recheck
         self._steps = fixer.steps

@@ -217,6 +217,7 @@ class Fixer(Generic[Result]):
             except DeclinedError as error:
                 raise _UnfitError(str(error), (p for p in plans if path in p.paths)) from None
         after = self._checked_in_time(state, state.documents | new, plans)
+        _require_whole_checks(state, after, plans)
         revision = Revision(
             (splice for splices in by_file.values() for splice in splices),
             lambda path: old.get(self._real(path)),
@@ -239,10 +240,6 @@ class Fixer(Generic[Result]):
         after = self._checked_with(state, documents)
         for path in scope:
             self._seconds[path] += (time.process_time() - began) / len(scope)
-        old, new = state.checked.reports, after.checked.reports
-        if broken := {path for path in scope if _broke_off(old[path], new[path])}:
-            reason = f"{shown(min(broken))} can't be checked with the repair in place"
-            raise _UnfitError(reason, (plan for plan in plans if broken & plan.scope))
         return after
 
     def _checked_with(self, state: _State, documents: dict[str, Document]) -> _State:
@@ -260,9 +257,16 @@ class Fixer(Generic[Result]):
         return self._last_tried
 
 
-def _broke_off(before: Report, after: Report) -> bool:
-    """Such a check loses findings, which must not pass for a cure."""
-    return bool(after.failure) or after.out_of_budget > before.out_of_budget
+def _require_whole_checks(before: _State, after: _State, plans: list[Plan]) -> None:
+    """A check that broke off has lost findings, which must not pass for a cure."""
+
+    def broke_off(path: str) -> bool:
+        old, new = before.checked.reports[path], after.checked.reports[path]
+        return bool(new.failure or new.out_of_budget > old.out_of_budget)
+
+    if broken := set(filter(broke_off, _scope(plans))):
+        reason = f"{shown(min(broken))} can't be checked with the repair in place"
+        raise _UnfitError(reason, (plan for plan in plans if broken & plan.scope))
 
 
 def _contents(documents: dict[str, Document]) -> dict[str, bytes]:
