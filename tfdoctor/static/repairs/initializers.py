@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tfdoctor.findings.advice import Spelling
@@ -143,7 +143,9 @@ def _is_a_test_case(scene: Scene) -> bool:
     return b"TestCase" in statement_of(scene.session.site).frame.source.code
 
 
-def _gaps(scene: Scene, lacking: Sequence[Resource], *also_after: Site, builds: bool) -> list[Gap]:
+def _gaps(
+    scene: Scene, lacking: Sequence[Resource], *also_after: Site, builds: bool
+) -> Iterator[Gap]:
     kind, session, logic = lacking[0].kind, scene.session, scene.m.logic
     assert kind
     before = dependents(scene, kind)
@@ -171,10 +173,8 @@ def _gaps(scene: Scene, lacking: Sequence[Resource], *also_after: Site, builds: 
     use = order_of(scene.use)
     built = [each.site for each in peers(session, kind) if order_of(each.site) < use]
     starts = [started.site for started in scene.history.starts_in(session)]
-    return [
-        *scene.gaps([*needed, *built], [*before, *starts], wishes),
-        *scene.gaps(needed, before, wishes),
-    ]
+    yield from scene.gaps([*needed, *built], [*before, *starts], wishes)
+    yield from scene.gaps(needed, before, wishes)
 
 
 def _run_new_op(scene: Scene, lacking: Sequence[Resource]) -> Addition | None:

@@ -49,7 +49,7 @@ def move(
         return None
     index, target = block.index(step), block.index(to.step) + to.after
     crossed = [s for s in block[target:index] or block[index + 1 : target] if s != along]
-    if not crossed or not set(crossed).isdisjoint(s for site in ties for s in trail(site)):
+    if not crossed or not set(crossed).isdisjoint(s for site in set(ties) for s in trail(site)):
         return None
     if not crosses_exits and any(leaves_block(each.node) for each in crossed):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -11,7 +12,7 @@ from tree_sitter import Node
 from tfdoctor.findings import Location
 from tfdoctor.findings.repairs import Insert
 from tfdoctor.source.lowering import text
-from tfdoctor.source.nodes import BLOCKS, DEFINITIONS, LOOPS, parts
+from tfdoctor.source.nodes import BLOCKS, DEFINITIONS, LOOPS, lineage, parts
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.values import Const
@@ -36,14 +37,7 @@ class Step(NamedTuple):
 
     @property
     def begins(self) -> Order:
-        order: list[tuple[float, ...]] = []
-        frame = None
-        for step in trail(self.site):
-            if step.frame is not frame:
-                frame = step.frame
-                order.append((_CALL, -1 if _is_imported(frame) else frame.began))
-            order.append((_STATEMENT, step.node.start_byte))
-        return tuple(order)
+        return _order(trail(self.site))
 
     @property
     def ends(self) -> Order:
@@ -139,14 +133,12 @@ def trail(site: Site) -> list[Step]:
         frame = at.frame
         while frame.function is None and frame.parent and not frame.is_class:
             frame = frame.parent  # out of a comprehension
-        node: Node | None = at.node
         is_lambda = frame.code is not None and frame.code.at.type == "lambda"
-        while node and node.parent and not is_lambda:
+        for node, parent in pairwise(() if is_lambda else lineage(at.node)):
             if node.type in DEFINITIONS and steps and steps[-1].frame is frame:
                 break
-            if node.parent.type in BLOCKS:
+            if parent.type in BLOCKS:
                 steps.append(Step(frame, node))
-            node = node.parent
         at = frame.caller
     return steps[::-1]
 
@@ -156,7 +148,7 @@ def statement_of(site: Site) -> Step:
 
 
 def order_of(site: Site) -> Order:
-    return (*statement_of(site).begins, (_CALL, math.inf))
+    return (*_order(trail(site)), (_CALL, math.inf))
 
 
 def side_by_side(one: Site, other: Site) -> tuple[Step, Step] | None:
@@ -180,6 +172,17 @@ def own_nodes(frame: Frame) -> Iterator[Node]:
         if node.type not in (*DEFINITIONS, "lambda"):
             yield node
             pending += node.named_children
+
+
+def _order(steps: list[Step]) -> Order:
+    order: list[tuple[float, ...]] = []
+    frame = None
+    for step in steps:
+        if step.frame is not frame:
+            frame = step.frame
+            order.append((_CALL, -1 if _is_imported(frame) else frame.began))
+        order.append((_STATEMENT, step.node.start_byte))
+    return tuple(order)
 
 
 def _is_imported(frame: Frame) -> bool:
