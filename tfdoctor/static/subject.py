@@ -21,9 +21,14 @@ class Subject:
         self.source = source
         self.imports = imports
         asks_for_tf_keras = target.starts_eager and any(
-            _sets_legacy_keras(each.code) for each in (source, *imports.imported_by(source))
+            _sets_legacy_keras(each.code) for each in self.nearby
         )
         self.target = target._replace(has_tf_keras=True) if asks_for_tf_keras else target
+
+    @property
+    def nearby(self) -> list[SourceFile]:
+        """The file, and then those that it imports itself."""
+        return [self.source, *self.imports.imported_by(self.source)]
 
     @cached_property
     def spelled(self) -> Spelled:

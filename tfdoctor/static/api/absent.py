@@ -62,7 +62,7 @@ class AbsentNames:
 
     def _find(self) -> list[Occurrence]:
         subject = self._subject
-        nearby = [subject.source, *subject.imports.imported_by(subject.source)]
+        nearby = subject.nearby
         if any(_PATCHES_BLINDLY.search(each.usual.text) for each in nearby):
             return []
         assigned = {

@@ -52,7 +52,7 @@ class Check:
 
     @classmethod
     def concerns(cls, subject: Subject) -> bool:
-        """Whether its triggers count in this file."""
+        """Whether its triggers count in this file. It listens in every file all the same."""
         return True
 
     def listen(self) -> None:

@@ -87,7 +87,7 @@ class EagerMode(Check):
             or {"graph", "traced", "caller", "setting_up"} & m.context.keys()
             or not isinstance(m.context.get("session"), (Session, type(None)))
             or getattr(m.context.get("scope"), "may_reuse", False)
-            or any(getattr(frame.function, "gets_arguments_unseen", False) for frame in m.stack)
+            or m.is_under_unseen_decorator()
         )
 
     def _called(self, event: Called) -> None:

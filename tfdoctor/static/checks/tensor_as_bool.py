@@ -19,6 +19,7 @@ from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran
 from tfdoctor.static.verdicts import by_default
+from tfdoctor.versions.names import TURNS_EAGER_OFF
 
 _TYPE_TESTS = (
     "isinstance",
@@ -29,7 +30,6 @@ _TYPE_TESTS = (
     "is_tensor",
     "constant_value",
 )
-_TURNS_EAGER_OFF = ("tf.disable_eager_execution", "tf.disable_v2_behavior")
 
 
 class _Test(NamedTuple):
@@ -65,7 +65,7 @@ class TensorAsBool(Check):
         name, call = event
         if name.endswith(_TYPE_TESTS) or name.startswith("."):
             self._inspected.update(value for value in call.args[:1] if isinstance(value, Node))
-        elif name in _TURNS_EAGER_OFF:
+        elif name.removeprefix("tf.") in TURNS_EAGER_OFF:
             self._is_graph_mode = self.m.logic.implies(self.m.alive, self.m.path)
 
     def _tested(self, event: Tested) -> None:
@@ -73,8 +73,7 @@ class TensorAsBool(Check):
         if not isinstance(tensor, Node) or not tensor.is_tensor or tensor.is_record:
             return
         # AutoGraph turns such tests into ops, and an unseen decorator may apply it.
-        functions = (frame.function for frame in m.stack)
-        if "traced" in m.context or any(getattr(f, "gets_arguments_unseen", 0) for f in functions):
+        if "traced" in m.context or m.is_under_unseen_decorator():
             return
         if m.handling or self.expects("TypeError") or by_default(m, m.here) == FALSE:
             return

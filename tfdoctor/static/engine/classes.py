@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.containers import Dict, Seq, contents_of
+from tfdoctor.static.engine.containers import Dict, contents_of, listed
 from tfdoctor.static.engine.frames import Frame, forced
 from tfdoctor.static.engine.functions import Function, Partial, Wrapper
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
@@ -85,7 +85,7 @@ class Class(Value):
             for expression in self.code.body.bases:
                 with self.m.back_when(self.exists):
                     written = self.m.evaluate(self.scope, expression)
-                for base in written.items if isinstance(written, Seq) else [written]:
+                for base in listed(written):
                     line = base.lineage if isinstance(base, Class) else [base]
                     found += map(self.m.library.as_base, line)
             self.m.steps += len(found) // 8
@@ -297,9 +297,8 @@ class Instance(Value):
             m.library.enter_unseen(m, foreign(), body)
             return
         body(entered)
-        end, m.path = m.path, entry
-        self.special(m, "__exit__", Unknown(), Unknown(), Unknown())
-        m.path = end
+        with m.cleaning_up(entry):
+            self.special(m, "__exit__", Unknown(), Unknown(), Unknown())
 
     def held(self) -> Iterable[Value]:
         return [self.fields, self.kind, self.dict_contents or NONE]

@@ -347,6 +347,11 @@ def contents_of(value: Value) -> Value:
     return getattr(value, "dict_contents", None) or value
 
 
+def listed(value: Value) -> Sequence[Value]:
+    """For an argument that is a list, or else its one item."""
+    return value.items if isinstance(value, Seq) else [value]
+
+
 def _other_method(container: Value, name: str) -> Value:
     return Native(lambda call: call.after(container).unseen(Unknown(name)), container)
 

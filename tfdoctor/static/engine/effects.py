@@ -6,6 +6,7 @@ import re
 from collections.abc import KeysView
 from typing import NamedTuple
 
+from tfdoctor.source.lowering import text
 from tfdoctor.source.syntax import Code, fact
 
 _DECLARATION = re.compile(r"(?:global|nonlocal) +([\w, ]+)")
@@ -21,22 +22,20 @@ class Effects(NamedTuple):
 
 @fact
 def words_of(code: Code) -> KeysView[str]:
-    return dict.fromkeys(re.findall(r"\w+", _text(code))).keys()
+    return dict.fromkeys(re.findall(r"\w+", text(code.at))).keys()
 
 
 @fact
 def effects_of(code: Code) -> Effects:
-    text = _text(code)
-    mutates = frozenset(_MUTATION.findall(text))
-    return Effects(declared_names(text), mutates.union(_ATTRIBUTE_WRITE.findall(text)), mutates)
+    written = text(code.at)
+    mutates = frozenset(_MUTATION.findall(written))
+    return Effects(
+        declared_names(written), mutates.union(_ATTRIBUTE_WRITE.findall(written)), mutates
+    )
 
 
-def declared_names(text: str) -> list[str]:
+def declared_names(code: str) -> list[str]:
     """Those in `global` and `nonlocal` statements."""
-    if "global" not in text and "nonlocal" not in text:
+    if "global" not in code and "nonlocal" not in code:
         return []
-    return " ".join(_DECLARATION.findall(text)).replace(",", " ").split()
-
-
-def _text(code: Code) -> str:
-    return (code.at.text or b"").decode()
+    return " ".join(_DECLARATION.findall(code)).replace(",", " ").split()

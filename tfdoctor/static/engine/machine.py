@@ -148,15 +148,14 @@ class Machine:
     def checkpoint(self) -> Callable[[], None]:
         """Returns a function that puts control back where it is now."""
         state = self.path, self.alive, self.context, self.site, self.in_thread, self._backdated
-        lists = [
-            (each, len(each)) for each in (self.stack, self.loops, self.attempts, self.handling)
-        ]
+        stack, loops, attempts, handling = self.stack, self.loops, self.attempts, self.handling
+        lengths = len(stack), len(loops), len(attempts), len(handling)
 
         def restore() -> None:
             self.path, self.alive, self.context, self.site, self.in_thread, self._backdated = state
-            self.stack, self.loops, self.attempts, self.handling = (each for each, _ in lists)  # type: ignore[assignment]
-            for each, length in lists:
-                del each[length:]
+            self.stack, self.loops, self.attempts, self.handling = stack, loops, attempts, handling
+            del stack[lengths[0] :], loops[lengths[1] :]
+            del attempts[lengths[2] :], handling[lengths[3] :]
 
         return restore
 
@@ -186,6 +185,19 @@ class Machine:
         return logic.implies(going_on, self.path) or logic.implies(
             going_on, logic.sometime(self.path)
         )
+
+    @property
+    def innermost_loop(self) -> Loop | None:
+        return self.loops[-1] if self.loops else None
+
+    def summarized_loops(self) -> set[Loop]:
+        """The running ones in which one pass stands for all."""
+        return {loop for loop in self.loops if loop.summarized}
+
+    def is_under_unseen_decorator(self, depth: int = 0) -> bool:
+        """Whether a running function, from this depth on, has one that can't be followed."""
+        functions = (frame.function for frame in self.stack[depth:])
+        return any(getattr(each, "gets_arguments_unseen", False) for each in functions)
 
     def repeats_since(self, time: int) -> bool:
         """Whether what runs now stands for many passes, as seen by something this old."""
@@ -377,6 +389,13 @@ class Machine:
         self.context = {**outer, **roles}
         yield
         self.context = outer
+
+    @contextmanager
+    def cleaning_up(self, entry: Guard) -> Iterator[None]:
+        """The end of a `with` block runs on all the paths that entered it, however they left."""
+        end, self.path = self.path, entry
+        yield
+        self.path = end
 
     @contextmanager
     def back_when(self, path: Guard) -> Iterator[None]:

@@ -51,18 +51,27 @@ def lift(m: Machine, values: Sequence[Value], action: Callable[..., Value]) -> V
     """Apply an action to each combination of possibilities. Its unknown results are merged."""
     for index, value in enumerate(values):
         if type(value) is Choice:
-            before, after = values[:index], values[index + 1 :]
-            shared: dict[object, Value] = {}
-
-            def one(option: Value) -> Value:
-                result = lift(m, [*before, option, *after], action)  # noqa: B023
-                if type(result) is Unknown and not result.marks:
-                    return shared.setdefault((result.plain, result.ending, result.doubt), result)  # noqa: B023
-                return result
-
-            return m.spread(value, one)
+            return _lift_over(m, values[:index], value, values[index + 1 :], action)
     m.spend(1)
     return action(*values)
+
+
+def _lift_over(
+    m: Machine,
+    before: Sequence[Value],
+    choice: Choice,
+    after: Sequence[Value],
+    action: Callable[..., Value],
+) -> Value:
+    shared: dict[object, Value] = {}
+
+    def one(option: Value) -> Value:
+        result = lift(m, [*before, option, *after], action)
+        if type(result) is Unknown and not result.marks:
+            return shared.setdefault((result.plain, result.ending, result.doubt), result)
+        return result
+
+    return m.spread(choice, one)
 
 
 def _affordable(left: Value, right: Value) -> tuple[Value, Value]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.containers import Dict, Seq, listed
 from tfdoctor.static.engine.logic import Doubt
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
@@ -66,8 +66,7 @@ def _define_flag(call: Call, function: str) -> Value:
 
 @model("flags.mark_flag_as_required", "flags.mark_flags_as_required")
 def _require_flags(call: Call) -> None:
-    listed = call.get(0)
-    for name in listed.items if isinstance(listed, Seq) else [listed]:
+    for name in listed(call.get(0)):
         call.m.state(Settings).known[constant(name)] = Required()
 
 

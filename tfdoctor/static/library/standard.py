@@ -125,9 +125,8 @@ def _closing(call: Call) -> Value:
     def around(body: Block) -> None:
         entry = m.path
         body(thing)
-        end, m.path = m.path, entry
-        thing.attribute(m, "close").call(call.passing())
-        m.path = end
+        with m.cleaning_up(entry):
+            thing.attribute(m, "close").call(call.passing())
 
     return Manager(around, thing)
 

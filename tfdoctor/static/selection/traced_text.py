@@ -18,7 +18,7 @@ _SUSPECTS = (r"\.numpy\(", r"np\.(?!float|u?int)\w+ *[.(]", r"tf\.Variable\(")
 
 
 def is_near_a_function(subject: Subject) -> bool:
-    return any(_makes_a_function(each) for each in _with_imports(subject))
+    return any(_makes_a_function(each) for each in subject.nearby)
 
 
 @fact
@@ -37,10 +37,6 @@ def maps_a_suspect(subject: Subject) -> bool:
     named = set(re.findall(rb"\w+", calls))
     return any(
         named.intersection(source.outline.owners(offset)[-1:])
-        for source in _with_imports(subject)
+        for source in subject.nearby
         for offset in find(source, _SUSPECTS)
     )
-
-
-def _with_imports(subject: Subject) -> list[SourceFile]:
-    return [subject.source, *subject.imports.imported_by(subject.source)]

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call, Site
-from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.containers import Dict, Seq, listed
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import (
@@ -106,7 +106,7 @@ class Members(Node):
         self.graph: Graph = graph
         self.key = key
         self.taken = m.now()
-        self.include = _scope_list(m, scopes)
+        self.include = _scope_list(scopes)
         self.exclude: list[str] | None = None
         self.vague = False  # an unknown part of them
 
@@ -129,8 +129,8 @@ class Members(Node):
     def certain_members(self) -> list[Resource]:
         return [r for r in self.graph.resources if self.covers(r) == Cover.YES]
 
-    def excluding(self, m: Machine, scopes: Value) -> Members:
-        self.exclude = _scope_list(m, scopes)
+    def excluding(self, scopes: Value) -> Members:
+        self.exclude = _scope_list(scopes)
         return self
 
     def some(self, m: Machine) -> Members:
@@ -152,12 +152,11 @@ class Members(Node):
 MEMBER_TYPES: dict[str, type[Members]] = {}  # by the key of the collection
 
 
-def _scope_list(m: Machine, scopes: Value) -> list[str] | None:
+def _scope_list(scopes: Value) -> list[str] | None:
     """ "?" stands for a scope that can't be told, and matches like any other odd pattern."""
     if scopes == NONE:
         return None
-    listed = scopes.items if isinstance(scopes, Seq) else [scopes]
-    names = [text_of(scope) for scope in listed]
+    names = [text_of(scope) for scope in listed(scopes)]
     return ["?" if name is None else name for name in names]
 
 
@@ -219,7 +218,7 @@ class Graph(Value):
         self.is_known = m is not None
         self.exists = m.path if m else TRUE
         self.born = m.now() if m else 0
-        self.made_in = {loop for loop in m.loops if loop.summarized} if m else set()
+        self.made_in = m.summarized_loops() if m else set()
         self.reset_at: Site | None = None  # where it stopped being the default
         self.finalized: Guard = FALSE
         self.finalized_at: Site | None = None
@@ -280,7 +279,7 @@ class Graph(Value):
 
     def collect(self, m: Machine, keys: Value, value: Value) -> None:
         m.escape([value])
-        for key in keys.items if isinstance(keys, Seq) else [keys]:
+        for key in listed(keys):
             name = text_of(key)
             for resource in value.certain_members() if isinstance(value, Members) else [value]:
                 if isinstance(resource, Resource) and name:

@@ -82,7 +82,7 @@ class Fetch:
 
     def __init__(self, m: Machine, ran: Ran) -> None:
         self.ran = ran
-        self.loop = m.loops[-1] if m.loops else None
+        self.loop = m.innermost_loop
         self.provisions_before = len(ran.session.provisions)
         self.guard = m.path
         self.time = m.now()
@@ -95,7 +95,7 @@ class Fetched(Unknown):
         super().__init__()
         self.site = site
         self.marks = marks
-        self.loop = m.loops[-1] if m.loops else None
+        self.loop = m.innermost_loop
         self.recurs = bool(self.loop and m.recurs_in(self.loop))
 
     @property
@@ -112,7 +112,7 @@ class Session(Value):
         self.graph = graph
         self.exists = m.path
         self.born = m.now()
-        self.made_in = {loop for loop in m.loops if loop.summarized}
+        self.made_in = m.summarized_loops()
         self.provisions: list[Provided] = []
         self.lost: Guard = FALSE  # where unseen code may have done anything with it
         self.lost_at: Site | None = None
@@ -254,9 +254,8 @@ class Session(Value):
     def use_and_close(self, m: Machine, body: Block) -> None:
         entry, site = m.path, m.site
         body(self)
-        end, m.path = m.path, entry
-        self.close(m, site)
-        m.path = end
+        with m.cleaning_up(entry):
+            self.close(m, site)
 
     def other_attribute(self, m: Machine, name: str) -> Value:
         if name == "graph":

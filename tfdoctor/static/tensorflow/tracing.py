@@ -63,7 +63,7 @@ class Trace(Value):
             paths = logic.both(paths, side)
         return logic.implies(paths, m.path) and not (
             any(attempt.began > self.began for attempt in m.attempts)
-            or any(getattr(f.function, "gets_arguments_unseen", 0) for f in m.stack[self.depth :])
+            or m.is_under_unseen_decorator(self.depth)
         )
 
     def sides(self, m: Machine) -> list[Guard]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tfdoctor.findings.advice.initialization import Kind
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.containers import Dict, Seq
+from tfdoctor.static.engine.containers import Dict, Seq, listed
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NO, NONE, Const, Unknown, Value, foreign, text_of
@@ -89,8 +89,10 @@ def _declared(call: Call, named: Scope, collections: Value, trainable: Value) ->
     """A variable that the user declares, with their own choice of collections."""
     keys = [GLOBAL]
     if collections != NONE:
-        listed = collections.items if isinstance(collections, Seq) else [collections]
-        keys = [key.name if isinstance(key, External) else text_of(key) or "?" for key in listed]
+        keys = [
+            key.name if isinstance(key, External) else text_of(key) or "?"
+            for key in listed(collections)
+        ]
     kind = Kind.LOCAL if LOCAL in keys and GLOBAL not in keys else Kind.GLOBAL
     if trainable != NO:
         keys.append(TRAINABLE)
@@ -114,14 +116,14 @@ def _variable(call: Call) -> Value:
     return built(call.m, variable, call.site)
 
 
-def _shared(call: Call, collections: Value) -> Value:
+def _shared(call: Call, collections: Value, trainable: Value | None = None) -> Value:
     m, name = call.m, call.get(0, "name")
     named = current_scope(m).child(Unknown() if text_of(name) is None else name, suffix="")
     known = default_graph(m).singletons
     found = known.get("/" + named.prefix) if named.complete else None
     if isinstance(found, Variable) and m.logic.implies(m.path, found.exists):
         return found
-    variable = _declared(call, named, collections, call.get(5, "trainable"))
+    variable = _declared(call, named, collections, trainable or call.get(5, "trainable"))
     if named.complete:
         known["/" + named.prefix] = variable
     return variable
@@ -132,7 +134,7 @@ def _get_variable(call: Call) -> Value:
     return _shared(call, call.get(6, "collections"))
 
 
-MODELS["tf.get_local_variable"] = lambda call: _shared(call, Seq(call.m, [Const(LOCAL)]))
+MODELS["tf.get_local_variable"] = lambda call: _shared(call, Seq(call.m, [Const(LOCAL)]), NO)
 MODELS["tf.slim.model_variable"] = lambda call: _shared(
     call, Seq(call.m, [Const(GLOBAL), Const(MODEL)])
 )
@@ -253,7 +255,7 @@ _listing(MODEL, "tf.model_variables", "tf.slim.get_model_variables")
 
 @model("tf.slim.get_variables_to_restore")
 def _variables_to_restore(call: Call) -> Value:
-    return _members(call, GLOBAL, call.get(0, "include")).excluding(call.m, call.get(1, "exclude"))
+    return _members(call, GLOBAL, call.get(0, "include")).excluding(call.get(1, "exclude"))
 
 
 @family(r"tf\.slim\.(get_variables\w*|filter_variables|get_unique_variable)", rank=1)
