@@ -412,7 +412,7 @@ def test_threads_and_runners_add_no_work_to_a_repeated_step(lab):
         coord.request_stop()
         coord.join()
         sess.close()
-        print(any("incidents" in name for name in sys.modules))
+        print(any("incidents" in name or "runtime.causes" in name for name in sys.modules))
     """)
     alone, in_a_thread, beside_runners, loaded_incidents = outcome.stdout.split()
     assert alone == in_a_thread == beside_runners != "0"

@@ -11,9 +11,9 @@ from typing import Collection, Iterable, NamedTuple
 from tfdoctor.runtime.user_code import tracebacks
 from tfdoctor.runtime.user_code.stack import Stack
 from tfdoctor.runtime.user_code.syntax import (
-    FUNCTIONS,
     LOOPS,
     enclosing,
+    enclosing_in_function,
     last_name,
     spans,
 )
@@ -65,9 +65,7 @@ def is_in_handler(stack: Stack) -> bool:
 def expects_error(stack: Stack, classes: tuple[str, ...] | None = None) -> bool:
     """Whether the line runs under `pytest.raises` or its kin, for one of `classes` if given."""
     for site in stack:
-        for node in enclosing(site):
-            if isinstance(node, FUNCTIONS):
-                break
+        for node in enclosing_in_function(site):
             for call in _guards(node):
                 callee = last_name(call.func)
                 named = {"OpError"} if callee == "assertRaisesOpError" else _names(call.args[:1])
@@ -80,9 +78,7 @@ def expects_error(stack: Stack, classes: tuple[str, ...] | None = None) -> bool:
 def _catch(stack: Stack, classes: tuple[str, ...]) -> _Catch:
     leaves_loop = False
     for site in stack:
-        for node in enclosing(site):
-            if isinstance(node, FUNCTIONS):
-                break
+        for node in enclosing_in_function(site):
             leaves_loop = leaves_loop or isinstance(node, LOOPS)
             if isinstance(node, ast.Try) and any(spans(part, site.line) for part in node.body):
                 for clause in node.handlers:

@@ -14,6 +14,7 @@ from tfdoctor.runtime.user_code.syntax import (
     LOOPS,
     dotted,
     enclosing,
+    enclosing_in_function,
     spans,
 )
 
@@ -21,9 +22,7 @@ from tfdoctor.runtime.user_code.syntax import (
 def loop_around(stack: Stack) -> Stack:
     """The innermost loop that repeats a line, in its function or in a caller."""
     for depth, site in enumerate(stack):
-        for node in enclosing(site):
-            if isinstance(node, FUNCTIONS):
-                break
+        for node in enclosing_in_function(site):
             if isinstance(node, LOOPS + COMPREHENSIONS):
                 return (Site(site.path, node.lineno), *stack[depth + 1 :])
     return ()
@@ -36,9 +35,7 @@ def hoist(stack: Stack, created: Stack, *, out_of_branches: bool = False) -> Sta
     site = stack[0]
     session = spell(stack).session
     line = site.line
-    for node in enclosing(site):
-        if isinstance(node, FUNCTIONS):
-            break
+    for node in enclosing_in_function(site):
         if isinstance(node, LOOPS) or (out_of_branches and isinstance(node, ast.If)):
             creates = any(made.path == site.path and spans(node, made.line) for made in created)
             if creates or _binds(node, session):

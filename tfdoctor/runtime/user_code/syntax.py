@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import linecache
 import os
 import warnings
@@ -60,6 +61,11 @@ def enclosing(site: Site) -> list[ast.AST]:
                 yield child
 
     return list(under(tree_of(site.path)))
+
+
+def enclosing_in_function(site: Site) -> Iterator[ast.AST]:
+    """Those inside the innermost function. What is around a definition isn't around its calls."""
+    return itertools.takewhile(lambda node: not isinstance(node, FUNCTIONS), enclosing(site))
 
 
 def call_at(site: Site, callees: Collection[str]) -> ast.Call | None:
