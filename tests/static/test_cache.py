@@ -435,3 +435,13 @@ def test_where_the_cache_goes(tree, monkeypatch, key, variables, flags, expected
     assert "no faults" in command(tree, *flags, **variables).communicate()[1]
     top = tree.root.parent
     assert [path.parent for path in top.rglob("tfdoctor-*")] == [top / each for each in expected]
+
+
+def test_a_module_depends_on_the_importers_that_guard_it(tree):
+    guarded = "import tensorflow as tf\nif tf.__version__ < '1':\n    import old\n"
+    tree.write({"old.py": "import tensorflow as tf\ntf.mul(1, 2)\n"})
+    assert rules(tree.agreed("old.py")) == {"removed-api"}
+    tree.write({"main.py": guarded})
+    assert rules(tree.agreed("old.py")) == set()
+    tree.write({"main.py": "import old\n"})
+    assert rules(tree.agreed("old.py")) == {"removed-api"}

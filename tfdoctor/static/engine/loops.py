@@ -185,8 +185,8 @@ def _widen_lists(m: Machine, frame: Frame, call: s.Call) -> None:
     if type(method) is s.Attribute and method.name in ("append", "extend", "add"):
         filled = [_peek(m, frame, method.owner)]
     else:
-        names = (each.id for each in call.arguments if type(each) is s.Name)
-        filled = [v for v in map(frame.names.get, names) if type(v) is Seq and not v.items]
+        given = (_peek(m, frame, each) for each in call.arguments)
+        filled = [each for each in given if type(each) is Seq and not each.items]
     for each in filled:
         if isinstance(each, Seq):
             each.exact, each.is_growing = False, True
