@@ -264,13 +264,19 @@ def _shorthand(draft, rng, tree, module, old):
     return f"import {package} as {old}\n{new} = {old}.{rest}"
 
 
+def _may_guard_a_module(tree):
+    tried = (each for node in _all(tree, ast.Try) for each in node.body)
+    asks = re.search(r"hasattr|__version__|VERSION", ast.unparse(tree))
+    return asks or any(isinstance(each, (ast.Import, ast.ImportFrom)) for each in tried)
+
+
 def _members(draft, rng, tree, module, old):
     attributes = [
         node for node in _all(tree, ast.Attribute) if getattr(node.value, "id", "") == old
     ]
     patched = {node.attr for node in attributes if not isinstance(node.ctx, ast.Load)}
     # Importing a name that some version lacks would fail where a guarded use of it doesn't.
-    is_guarded = _all(tree, ast.Try) or re.search(r"hasattr|__version__|VERSION", ast.unparse(tree))
+    is_guarded = _all(tree, ast.Try) or any(map(_may_guard_a_module, draft.trees.values()))
     members = sorted({node.attr for node in attributes} - patched - {"__version__"})
     if not members or (is_guarded and module == "tensorflow"):
         return f"import {module} as {old}"
