@@ -26,9 +26,10 @@ MAX_IMPORT_DEPTH = 5
 def _compiled(pattern: str) -> tuple[bytes, bytes]:
     """A pattern, and the literal text that it begins with, which is far quicker to search for.
 
-    Spaces may stand before any parenthesis that the pattern asks for.
+    Spaces may stand before any parenthesis that the pattern asks for. Before a leading one they
+    would change nothing, and leave no literal text.
     """
-    pattern = pattern.replace(r"\(", r" *\(")
+    pattern = pattern[:1] + pattern[1:].replace(r"\(", r" *\(")
     start = re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", pattern)[0].replace("\\", "")
     return start.encode(), pattern.encode()
 
