@@ -7,6 +7,7 @@ wrong then, once more with the decorators that were put off.
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -64,11 +65,11 @@ class Passes:
         if self._work > MAX_WORK_ON_A_FILE:
             self.out_of_budget += 1
             return []
-        try:
+        result = None
+        # Inside a handler, the traceback would keep the first pass from being collected.
+        with suppress(SuspectError):
             result = self._interpret(run, allowance)
-        except SuspectError:
-            result = self._interpret(run)
-        if result.findings and result.has_skimmed:
+        if result is None or (result.findings and result.has_skimmed):
             result = self._interpret(run)
         self.reached.update(result.reached)
         self.out_of_budget += result.ran_out
@@ -97,7 +98,12 @@ class Passes:
         self, run: Run, allowance: Allowance | None = None, *, applies_all_decorators: bool = False
     ) -> _Pass:
         """With an allowance it is a quick pass, which may raise `SuspectError`."""
-        garbage.collect()
+        garbage.collect()  # here, as the cells of the next call would be taken for old
+        return self._one_pass(run, allowance, applies_all_decorators)
+
+    def _one_pass(
+        self, run: Run, allowance: Allowance | None, applies_all_decorators: bool
+    ) -> _Pass:
         setup, subject = self._setup, self._subject
         m = Machine(subject.imports.project, setup.world, subject.source.path)
         m.applies_all_decorators = applies_all_decorators or subject.is_small
