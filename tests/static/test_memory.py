@@ -1,7 +1,8 @@
 import gc
 
-from tfdoctor.static.driver import garbage
+from tfdoctor.static.driver import analysis, garbage
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.world import World
 
 ENTRY_POINT = """
 def train_{number}():
@@ -17,3 +18,13 @@ def test_a_pass_is_freed_by_the_next(check, monkeypatch):
     with garbage.collecting_by_hand():
         assert check("import tensorflow.compat.v1 as tf\n" + "".join(functions)).findings == []
         assert sum(type(each) is Machine for each in gc.get_objects()) == 1
+
+
+def test_a_full_analyzer_is_replaced_and_no_finding_is_lost(check, monkeypatch):
+    faulty = "import tensorflow.compat.v1 as tf\ntf.Session().run(tf.Variable(0))\n"
+    files = {f"train_{number}.py": faulty for number in range(4)}
+    made = []
+    monkeypatch.setattr(analysis, "_MOST_BYTES_HELD", len(faulty))
+    monkeypatch.setattr(analysis, "World", lambda: made.append(World()) or made[-1])
+    assert [each.rule for each in check(files).findings] == ["missing-global-init"] * 4
+    assert len(made) == 2

@@ -34,6 +34,7 @@ class Project:
         self.ledger = ledger = ledger or Ledger()
         self.folders = Folders(ledger)
         self._in_use: dict[SourceFile, None] = {}  # the longest unused first
+        self.bytes_held = 0  # of the source that has been read
         self._load = ledger.memoize(self._load_anew)
         self._ancestors = ledger.memoize(self._find_ancestors)
         self._finds_siblings_first: set[str] = set()
@@ -64,6 +65,7 @@ class Project:
             source = SourceFile.read(path, self.read_bytes(path, limit_mb))
         except UnreadableError as error:
             return error.problem
+        self.bytes_held += len(source.code)
         if b"absolute_import" not in source.code:
             self._finds_siblings_first.add(path)
         return source

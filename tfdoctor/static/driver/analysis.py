@@ -29,6 +29,7 @@ from tfdoctor.static.targeting import Targeting
 from tfdoctor.static.world import World, load_folder
 
 _RECURSION_LIMIT = 4000
+_MOST_BYTES_HELD = 32 << 20  # what is learnt of a file takes about three times its size
 
 
 class Analyzer:
@@ -48,6 +49,11 @@ class Analyzer:
         self._relevance = cache(lambda triggers: Relevance(imports, triggers))
         input_heat = self._project.ledger.memoize(self._relevance(MAKES_INPUT).near_heat)
         self._setup = Setup(world, Check.__subclasses__(), input_heat, options.wants_trails)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it remembers so much that a new one should take over."""
+        return self._project.bytes_held > _MOST_BYTES_HELD
 
     def check_file(self, path: str) -> FileReport:
         report = self._report_on(path)

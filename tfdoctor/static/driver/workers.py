@@ -38,7 +38,8 @@ def _checker(overlay: Overlay) -> Callable[[Job], Checked]:
     def check(job: Job) -> Checked:
         path, options = job
         report = contained(analyzer_for(options).check_file, path)
-        if report.failure:  # what it remembers may be half made, and is large
+        # After a failure, what it remembers may be half made.
+        if report.failure or analyzer_for(options).is_full:
             analyzer_for.cache_clear()
             gc.collect()
         return path, report
