@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tfdoctor.source.file import SourceFile
+from tfdoctor.source.project import Project
 
 BUILD = """\
 import tensorflow as tf
@@ -187,7 +187,7 @@ def test_size_limits(check):
 
 def test_an_offset_leads_back_to_its_cell(check_cells):
     check_cells("!é\n" + BUILD, "x = (", USE)
-    source = SourceFile.read(os.path.abspath("a.ipynb"))
+    source = Project().read(os.path.abspath("a.ipynb"))
     offset = source.code.index(START.encode())
     assert source.cell_at(offset) == (4, USE, offset)
 

@@ -17,10 +17,8 @@ from tfdoctor.source import lowering, syntax
 from tfdoctor.source.outline import Outline
 from tfdoctor.source.parsing import first_error, parse
 from tfdoctor.source.reading import (
-    MAX_SOURCE_MB,
     NOTEBOOK_SUFFIX,
     UnreadableError,
-    read_bytes,
     shown,
 )
 from tfdoctor.source.usual import UsualText
@@ -42,13 +40,12 @@ class SourceFile:
         self._lines: dict[int, str] = {}
 
     @classmethod
-    def read(cls, path: str, raw: bytes | None = None) -> SourceFile:
-        """From disk, unless its bytes are given."""
+    def read(cls, path: str, raw: bytes) -> SourceFile:
         if path.lower().endswith(NOTEBOOK_SUFFIX):
             from tfdoctor.source.notebook import Notebook
 
             return Notebook.read(path, raw)
-        code = _decode(path, read_bytes(path, MAX_SOURCE_MB) if raw is None else raw)
+        code = _decode(path, raw)
         refuse_if_dense(path, code)
         return cls(path, code)
 

@@ -16,10 +16,8 @@ from tfdoctor.source import magics
 from tfdoctor.source.file import SourceFile, refuse_if_dense
 from tfdoctor.source.parsing import first_error, parse
 from tfdoctor.source.reading import (
-    MAX_NOTEBOOK_MB,
     MAX_SOURCE_MB,
     UnreadableError,
-    read_bytes,
     shown,
 )
 
@@ -57,8 +55,8 @@ class Notebook(SourceFile):
         self.code = bytes(code)
 
     @classmethod
-    def read(cls, path: str, raw: bytes | None = None) -> Notebook:
-        document = _load(path, read_bytes(path, MAX_NOTEBOOK_MB) if raw is None else raw)
+    def read(cls, path: str, raw: bytes) -> Notebook:
+        document = _load(path, raw)
         try:
             is_python = _has_python_kernel(document)
             texts = dict(_code_cells(document)) if is_python else {}
