@@ -131,7 +131,7 @@ class Frame:
     def catch_up(self, m: Machine, name: str) -> None:
         # A class body postpones the defaults of its methods in turn.
         while due := [each for each in self.postponed if name in words_of(each.code)]:
-            self.postponed = [each for each in self.postponed if each not in due]
+            self.postponed = [each for each in self.postponed if name not in words_of(each.code)]
             for each in due:
                 each.settle(m)
 
