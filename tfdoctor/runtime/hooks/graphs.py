@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import weakref
-from typing import Any, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 from tfdoctor.runtime.graphs import graph
 from tfdoctor.runtime.guard import guarded
@@ -84,10 +84,10 @@ def install() -> None:
     tensor = getattr(sys.modules.get("tensorflow.python.framework.tensor"), "Tensor", None)
     patch(ops.Graph, "finalize", _finalize)
     patch(ops.Graph, "_check_not_finalized", _check_not_finalized)
-    patch(ops._DefaultGraphStack, "reset", _reset)
+    patch(ops._DefaultGraphStack, "reset", _after_noting(_resetting))
     patch(ops, "_assert_same_graph", _blaming)
     patch(tensor or ops.Tensor, "_disallow_bool_casting", _blaming)
-    patch(variable_scope.VariableScope, "reuse_variables", _reuse_variables)
+    patch(variable_scope.VariableScope, "reuse_variables", _after_noting(_reusing))
     patch(gradients_util, "_GradientsHelper", _gradients)
     events.closing.subscribe(_closing)
 
@@ -117,12 +117,17 @@ def _check_not_finalized(original: Function) -> Function:
     return _check_not_finalized
 
 
-def _reset(original: Function) -> Function:
-    def reset(defaults: Any) -> Any:
-        _resetting(defaults)
-        return original(defaults)
+def _after_noting(note: Callable[[Any], None]) -> Callable[[Function], Function]:
+    """For a method that takes no argument."""
 
-    return reset
+    def wrap(original: Function) -> Function:
+        def method(owner: Any) -> Any:
+            note(owner)
+            return original(owner)
+
+        return method
+
+    return wrap
 
 
 @guarded
@@ -160,14 +165,6 @@ def _closing(session: Any, record: SessionRecord) -> None:
     error = sys.exc_info()[1]
     if isinstance(error, ValueError):
         vars(error).setdefault(_OPEN, OpenSession(record.created.stack, record.is_managed))
-
-
-def _reuse_variables(original: Function) -> Function:
-    def reuse_variables(scope: Any) -> Any:
-        _reusing(scope)
-        return original(scope)
-
-    return reuse_variables
 
 
 @guarded
