@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 # Guards can grow exponentially. Past these bounds, one is replaced by a new, unrelated atom.
 _TANGLED = 16  # its size, beyond that of the path
 _MAX_PRODUCT = 200  # of its size and the path's
+_ALWAYS_CHEAP = 2  # a size that is kept whatever the path's
 _MAX_EXITS = 24  # atoms that tell which paths are still alive
 _COSTLY = 48  # operations to join guards once
 _WIDE_CHOICE = 8
@@ -134,9 +135,9 @@ class Machine:
     def decide(self, test: Value) -> Guard:
         """Where a test holds. One with a tangled history is taken as a new question."""
         logic, holds = self.logic, self.truth_of(test)
-        if not self._is_tangled(holds) and (
-            logic.size(holds) < 3 or logic.size(holds) * logic.size(self.path) < _MAX_PRODUCT
-        ):
+        size = logic.size(holds)
+        is_cheap = size <= _ALWAYS_CHEAP or size * logic.size(self.path) < _MAX_PRODUCT
+        if is_cheap and not self._is_tangled(holds):
             return holds
         if not logic.overlap(holds, self.path):
             return FALSE
@@ -167,8 +168,8 @@ class Machine:
 
     def rule_out(self, paths: Guard) -> None:
         logic = self.logic
-        # Older exits are forgotten when there are too many to be worth their cost.
         before = logic.operations
+        # Older exits are forgotten when there are too many to be worth their cost.
         is_long = logic.height(self.alive) > logic.height(paths) + _MAX_EXITS
         self.alive = -paths if is_long or self._alive_is_costly else logic.both(self.alive, -paths)
         self._alive_is_costly = logic.operations - before > _COSTLY

@@ -24,7 +24,7 @@ from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource, default_g
 from tfdoctor.static.tensorflow.sessions import Ran, Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
-LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
+_LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
 # A call that is one step from these is followed too.
 MAKES_INPUT = (
     "_producer\\(",
@@ -47,7 +47,7 @@ class Allowance(NamedTuple):
     doubts_weights: bool
 
 
-_FOR_A_SMALL_PROGRAM = Allowance(60_000, doubts_weights=True)
+_FOR_A_SESSION_SCRIPT = Allowance(60_000, doubts_weights=True)
 FOR_A_SMALL_SCRIPT = Allowance(6_000, doubts_weights=True)  # one that makes no session
 FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
 FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
@@ -55,9 +55,9 @@ FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no init
 
 def allowance_for_script(source: SourceFile, imports: ImportGraph) -> Allowance:
     # Where a script handles input threads, its queues must be found however deep they lie.
-    if b"Coordinator" not in source.code and imports.reaches_more_than(source, LARGE_PROGRAM):
+    if b"Coordinator" not in source.code and imports.reaches_more_than(source, _LARGE_PROGRAM):
         return FOR_A_FUNCTION
-    return _FOR_A_SMALL_PROGRAM
+    return _FOR_A_SESSION_SCRIPT
 
 
 class SuspectError(Exception):
