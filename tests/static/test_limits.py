@@ -162,7 +162,7 @@ def test_each_refusal_takes_one_line_and_the_rest_is_checked(tmp_path, flags):
 @posix_only
 def test_a_slow_parse_is_stopped(check, monkeypatch):
     monkeypatch.setenv("TFDOCTOR_FILE_SECONDS", "1")
-    result = check({"a.py": "v = 1 " + "\\\n" * 500_000 + "+ 1", "b.py": FAULTY})
+    result = check({"a.py": FAULTY + "v = 1 " + "\\\n" * 500_000 + "+ 1", "b.py": FAULTY})
     (problem,) = result.problems
     assert "longer than the limit of 1 s" in problem.message
     assert rules(result) == ["missing-global-init"]

@@ -21,12 +21,17 @@ from tfdoctor.source.reading import (
     UnreadableError,
     shown,
 )
+from tfdoctor.source.sketch import sketch
 from tfdoctor.source.usual import UsualText
 
 # Each can cost the parser a kilobyte, and it doesn't survive running out of memory.
 MAX_MARKS = 1_200_000
 _MARKS = b"\n\\()[]{},;:.=+-*/%&|^~<>@'\"#"
 _PYTHON2_ONLY = re.compile(rb"^[ \t]*(print +[^ (=,.\n]|print *>>|except [\w.]+ *, *\w+ *:)", re.M)
+
+
+class InvalidSyntaxError(Exception):
+    """The file's `problems` say where."""
 
 
 class SourceFile:
@@ -65,15 +70,23 @@ class SourceFile:
     def statements(self) -> list[syntax.Statement]:
         return lowering.block(self.root)
 
+    @cached_property
+    def sketch(self) -> list[syntax.Statement]:
+        return sketch(self.code, self.outline)
+
     def drop_syntax(self) -> None:
         """It takes some forty times the room of the text, and is made again on demand."""
-        vars(self).pop("root", None)
-        vars(self).pop("statements", None)
+        for name in ("root", "statements", "sketch"):
+            vars(self).pop(name, None)
 
     @cached_property
     def problems(self) -> list[Problem]:
         error = first_error(self.root)
         return [Problem(self.locate(error), "invalid syntax")] if error else []
+
+    def require_valid_syntax(self) -> None:
+        if self.problems:
+            raise InvalidSyntaxError
 
     @cached_property
     def is_python2(self) -> bool:
@@ -105,7 +118,7 @@ class SourceFile:
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *accumulate(len(line) + 1 for line in self.code.split(b"\n"))]
+        return [0, *accumulate(map(len, (self.code + b"\n").splitlines(keepends=True)))]
 
 
 def refuse_if_dense(path: str, code: bytes) -> None:

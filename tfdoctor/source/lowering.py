@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -19,6 +20,12 @@ MAX_DEPTH = 100  # of large expressions within each other
 MAX_NODES = 20_000  # in one with many parts, such as a table
 _MANY_PARTS = 20
 _LONGEST_NUMBER = 400  # characters; Python refuses to print some longer ones
+_MAY_BE_PLAIN = {"identifier", "attribute", "integer"}
+_PLAIN = re.compile(rb"0|[1-9]\d{0,20}|(?!None\.|True\.|False\.)[A-Za-z_]\w*(?:\.\w+)*")
+_ASIDE = re.compile(
+    rb"(?:print|[\w.]*logg(?:ing|er)\.\w+|self\.assert(?!Raises)\w+)\((?![\s\S]*\.(?:run|eval|numpy))"
+)
+_LONGEST_CHAIN = 20  # nodes
 _depth = 0
 
 
@@ -37,8 +44,24 @@ def block(node: Node | None) -> list[s.Statement]:
 def expression(node: Node | None) -> s.Expression:
     if node is None:
         return _NONE
-    lower = _EXPRESSIONS.get(node.type, _opaque)
-    return lower(node) if node.descendant_count <= _LARGE else _large(node, lower)
+    kind, size = node.type, node.descendant_count
+    if size <= _LONGEST_CHAIN and kind in _MAY_BE_PLAIN and (plain := _plain(node.text)):
+        return plain
+    lower = _EXPRESSIONS.get(kind, _opaque)
+    return lower(node) if size <= _LARGE else _large(node, lower)
+
+
+@lru_cache(maxsize=1 << 13)
+def _plain(written: bytes) -> s.Expression | None:
+    """Most expressions are the same few dotted names and numbers, which their text tells."""
+    if not _PLAIN.fullmatch(written):
+        return None
+    owner, dot, name = written.rpartition(b".")
+    if written.isdigit():
+        return s.Constant(int(written))
+    if dot and (inner := _plain(owner)):
+        return s.Attribute(inner, name.decode())
+    return s.Name(name.decode())
 
 
 def _opaque(node: Node) -> s.Expression:
@@ -144,17 +167,17 @@ def _attribute(node: Node) -> s.Expression:
 
 
 def _call(node: Node) -> s.Expression:
-    callee, passed = _parts(node)
+    callee, passed = node.children if node.child_count == 2 else _parts(node)
     arguments: list[s.Expression] = []
     keywords: list[tuple[str | None, s.Expression]] = []
-    for child in _parts(passed) if passed.type == "argument_list" else [passed]:
+    for child in passed.named_children if passed.type == "argument_list" else [passed]:
         kind = child.type
         if kind == "keyword_argument":
             children = child.children
             keywords.append((text(children[0]), expression(children[-1])))
         elif kind == "dictionary_splat":
             keywords.append((None, _inner(child)))
-        else:
+        elif not child.is_extra:
             arguments.append(expression(child))
     function = expression(callee)
     if type(function) is s.Starred:
@@ -292,7 +315,7 @@ def _definition(node: Node) -> Iterator[s.Statement]:
 
 
 def _expression_statement(node: Node) -> Iterator[s.Statement]:
-    for child in _parts(node):
+    for child in node.named_children:
         kind = child.type
         if kind == "assignment":
             targets = []
@@ -305,8 +328,14 @@ def _expression_statement(node: Node) -> Iterator[s.Statement]:
         elif kind == "augmented_assignment":
             operator = _word(child, "operator")[:-1]
             yield s.Update(node, _field(child, "left"), operator, _field(child, "right"))
-        elif kind != "string":
+        elif kind == "call" and _ASIDE.match(child.text or b""):
+            yield s.Aside(node, s.Code(child, _evaluated))
+        elif kind != "string" and not child.is_extra:
             yield s.Evaluate(node, expression(child))
+
+
+def _evaluated(node: Node) -> s.Body:
+    return s.Body([s.Evaluate(node.parent or node, expression(node))], [], [], False)
 
 
 def _print(node: Node) -> Iterator[s.Statement]:

@@ -6,14 +6,20 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 _DEFINITION = re.compile(rb"\n(?:([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)|(\w+) *= *[\w.]+ *\()")
 _IMPORT = re.compile(rb"import[ \t]+(\([^)]*|(?:[^\n#;\\]+|\\\n)*)")
 _ORIGIN = re.compile(rb"(?:^|[ \t;:])from[ \t]+([\w.]+)[ \t]*$")
 _IMPORTED = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
+_HEAD = rb"(?:(?:async )?(?:def|class)[ \t]+(\w+)|[^\s#)\]}'\"])"
 _SEARCHES_TO_AN_INDEX = 500
+_LONG_LINE = 200
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
+
+Span = tuple[int, int]  # of bytes
+Holder = tuple[bytes, ...]  # the name of a function, or those of a class and its method
 
 
 class Imported(NamedTuple):
@@ -26,6 +32,7 @@ class Outline:
     def __init__(self, code: bytes) -> None:
         self._code = code
         self._searches = 0
+        self._uses: dict[bytes, list[int]] = {}
 
     def mentions(self, name: bytes) -> Iterable[int]:
         """Searching is quicker than an index of all words, until it has been done often."""
@@ -33,6 +40,16 @@ class Outline:
         if self._searches < _SEARCHES_TO_AN_INDEX:
             return mentions(self._code, name)
         return self._words.get(name, ())
+
+    def uses(self, name: bytes) -> list[int]:
+        """The mentions in code, other than where it is defined."""
+        if name not in self._uses:
+            self._uses[name] = [
+                at
+                for at in self.mentions(name)
+                if not self._code.endswith((b"def ", b"class "), 0, at) and not self.is_prose(at)
+            ]
+        return self._uses[name]
 
     @cached_property
     def _words(self) -> dict[bytes, list[int]]:
@@ -45,7 +62,7 @@ class Outline:
     def imports(self) -> list[Imported]:
         found: list[Imported] = []
         for match in _IMPORT.finditer(self._code):
-            before = self._code[max(0, match.start() - 200) : match.start()].rpartition(b"\n")[2]
+            before = self.line_before(match.start())
             origin = _ORIGIN.search(before)
             if origin or not before.strip() or before.rstrip().endswith((b":", b";")):
                 module = origin[1] if origin else b""
@@ -57,6 +74,69 @@ class Outline:
         starts, names = self._definitions
         decorates = self._code[max(offset - 1, 0) : offset] == b"@"  # and so belongs to the next
         return names[min(bisect_right(starts, offset) - 1 + decorates, len(names) - 1)]
+
+    def spans_within(self, name: bytes) -> set[Span]:
+        """All that the definitions of this name own, at any depth."""
+        return self._spans_by_owner.get(name, set())
+
+    @cached_property
+    def _spans_by_owner(self) -> dict[bytes, set[Span]]:
+        starts, names = self._definitions
+        found: dict[bytes, set[Span]] = {}
+        for span, owners in zip(pairwise([*starts, len(self._code)]), names, strict=True):
+            for owner in owners:
+                found.setdefault(owner, set()).add(span)
+        return found
+
+    def holder(self, offset: int) -> Holder:
+        owners = self.owners(offset)
+        return tuple(owners[: 1 + is_class_name(owners[0])] if owners else ())
+
+    def definition(self, name: bytes) -> Span | None:
+        """Of the function or class of this name, if it stands at the top level."""
+        return self._defined.get(name)
+
+    @cached_property
+    def _defined(self) -> dict[bytes, Span]:
+        return dict(self.statements)
+
+    @cached_property
+    def statements(self) -> list[tuple[bytes, Span]]:
+        """Those of the top level."""
+        return self.statements_in((0, len(self._code)), b"")
+
+    def statements_in(self, block: Span, indent: bytes) -> list[tuple[bytes, Span]]:
+        """Each reaches to the next, and has the name of the function or class that it defines."""
+        first, end = block
+        starts: list[int] = []
+        names: list[bytes] = []
+        is_decorated = False
+        for head in re.finditer(b"\n" + indent + _HEAD, b"\n" + self._code[first:end]):
+            start = first + head.start()
+            if bisect_right(self._long_strings, start) % 2:
+                continue
+            if not is_decorated:
+                starts.append(start)
+                names.append(b"")
+            names[-1], is_decorated = head[1] or b"", head[0].endswith(b"@")
+        return list(zip(names, pairwise([*starts, end]), strict=True))
+
+    def is_prose(self, offset: int) -> bool:
+        """Whether a place is in a triple-quoted string, or on a line that is all comment."""
+        return bool(
+            bisect_right(self._long_strings, offset) % 2
+            or self.line_before(offset).lstrip().startswith(b"#")
+        )
+
+    def line_before(self, offset: int) -> bytes:
+        return self._code[max(0, offset - _LONG_LINE) : offset].rpartition(b"\n")[2]
+
+    @cached_property
+    def _long_strings(self) -> list[int]:
+        """Where each starts and ends. In a file with stray quotes, none is told."""
+        quotes = list(occurrences(self._code, b'"""', step=3))
+        is_stray = any(self._code[end + 3 : end + 4].isalnum() for end in quotes[1::2])
+        return [] if len(quotes) % 2 or is_stray else quotes
 
     @cached_property
     def _definitions(self) -> tuple[list[int], list[list[bytes]]]:
@@ -72,11 +152,19 @@ class Outline:
         return starts, names
 
 
-def occurrences(code: bytes, text: bytes) -> Iterator[int]:
+def is_class_name(name: bytes) -> bool:
+    return name.lstrip(b"_")[:1].isupper()
+
+
+def word_at(code: bytes, offset: int) -> bytes:
+    return re.split(rb"\W", code[offset : offset + _LONG_LINE], maxsplit=1)[0]
+
+
+def occurrences(code: bytes, text: bytes, step: int = 1) -> Iterator[int]:
     offset = code.find(text)
     while offset >= 0:
         yield offset
-        offset = code.find(text, offset + 1)
+        offset = code.find(text, offset + step)
 
 
 def mentions(code: bytes, name: bytes) -> Iterator[int]:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 
-from tree_sitter import Language, Node, Parser, Tree
+from tree_sitter import Language, Node, Parser, Range, Tree
 
 from tfdoctor.source.time_limit import stopping_by_itself
 
@@ -23,6 +23,7 @@ def _grammar() -> Language:
 
 
 _PARSER = Parser(_grammar())
+_PARSER_OF_PARTS = Parser(_PARSER.language)
 # A form feed takes up a column, but indentation is counted from after it.
 RESET_INDENT = "\f"
 _MIXED_INDENT = re.compile(rb"^\t* +\t[ \t]*", re.MULTILINE)
@@ -39,6 +40,23 @@ def parse(code: bytes) -> Node:
         code = _MIXED_INDENT.sub(_tabs_first, code)
     root = _PARSER.parse(code).root_node if len(code) < _LONG else _parse_long(code)
     return _parse_around_gaps(code) or root if root.has_error else root
+
+
+def parse_parts(code: bytes, spans: list[tuple[int, int]]) -> Node | None:
+    """Whole lines, as though the rest weren't there. None unless that is plain to do."""
+    ranges: list[Range] = []
+    row = done = 0
+    for start, end in spans or [(0, 0)]:
+        row += code.count(b"\n", done, start)
+        first, row, done = row, row + code.count(b"\n", start, end), end
+        ranges.append(Range((first, 0), (row, 0), start, end))
+    if sum(end - start for start, end in spans) > _LONG or any(
+        code.find(b" \t", *span) >= 0 for span in spans
+    ):
+        return None
+    _PARSER_OF_PARTS.included_ranges = ranges
+    root = _PARSER_OF_PARTS.parse(code).root_node
+    return None if root.has_error else root
 
 
 def _parse_around_gaps(code: bytes) -> Node | None:

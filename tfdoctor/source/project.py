@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tfdoctor.findings import Problem
 from tfdoctor.source.file import SourceFile
@@ -19,8 +20,9 @@ from tfdoctor.source.reading import (
 )
 
 # These are modelled, so a copy that lies in the tree is not followed.
-_NEVER_LOCAL = {"tensorflow", "tensorflow_core", "tf_slim", "numpy", "absl", "six"}
-_MOST_BYTES_PARSED = 3 << 20
+NEVER_LOCAL = {"tensorflow", "tensorflow_core", "tf_slim", "numpy", "absl", "six"}
+_MOST_BYTES_PARSED = 1 << 20
+_folder_of = lru_cache(maxsize=1 << 12)(os.path.dirname)
 
 
 class Project:
@@ -33,12 +35,13 @@ class Project:
         self._overlay = {os.path.realpath(path): raw for path, raw in overlay}
         self.ledger = ledger = ledger or Ledger()
         self.folders = Folders(ledger)
-        self._in_use: dict[SourceFile, None] = {}  # the longest unused first
+        self._in_use: dict[SourceFile, int] = {}  # with their sizes, the longest unused first
+        self._bytes_parsed = 0
         self.bytes_held = 0  # of the source that has been read
         self._load = ledger.memoize(self._load_anew)
         self._ancestors = ledger.memoize(self._find_ancestors)
         self._finds_siblings_first: set[str] = set()
-        self.resolve = ledger.memoize(self._resolve)
+        self._candidates = ledger.memoize(self._find_candidates)
         self.submodule = self.folders.submodule
         self.is_package = self.folders.is_package
 
@@ -71,19 +74,17 @@ class Project:
         return source
 
     def keep_syntax(self, source: SourceFile) -> None:
-        self._in_use.pop(source, None)
-        self._in_use[source] = None
+        self._bytes_parsed += len(source.code) - self._in_use.pop(source, 0)
+        self._in_use[source] = len(source.code)
 
     def release(self, checked: SourceFile) -> None:
         """After a file is checked, bound the memory that syntax takes."""
         if checked not in self._in_use:
             checked.drop_syntax()
-        excess = sum(len(source.code) for source in self._in_use) - _MOST_BYTES_PARSED
-        while excess > 0:
+        while self._bytes_parsed > _MOST_BYTES_PARSED:
             oldest = next(iter(self._in_use))
-            del self._in_use[oldest]
+            self._bytes_parsed -= self._in_use.pop(oldest)
             oldest.drop_syntax()
-            excess -= len(oldest.code)
 
     def source_of(self, module: str) -> SourceFile | None:
         """None for a file that can't be read, and for a package without `__init__.py`."""
@@ -100,9 +101,9 @@ class Project:
 
     @staticmethod
     def may_be_local(package: str) -> bool:
-        return package not in _NEVER_LOCAL and package not in sys.stdlib_module_names
+        return package not in NEVER_LOCAL and package not in sys.stdlib_module_names
 
-    def _resolve(
+    def resolve(
         self,
         name: str,
         importer: str,
@@ -115,33 +116,46 @@ class Project:
         The caller has read the importer. To read it here would keep a folder's files from sharing
         one entry in the ledger.
         """
-        folder = os.path.dirname(importer)
+        folder = _folder_of(importer)
+        ahead = (*first, _folder_of(script) if script else folder)
+        is_old = importer in self._finds_siblings_first
+        for chain in self._candidates(name, folder, ahead, search_path, is_old):
+            if chain[-1] != importer or name.startswith("."):
+                return chain
+        return []
+
+    def _find_candidates(
+        self, name: str, folder: str, ahead: tuple[str, ...], behind: tuple[str, ...], is_old: bool
+    ) -> list[list[str]]:
+        """The best first. A module doesn't import itself, so there may be need of a second."""
         absolute = name.lstrip(".")
         parts = absolute.split(".") if absolute else []
         if dots := len(name) - len(absolute):
             for _ in range(dots - 1):
                 folder = os.path.dirname(folder)
-            return self._descend(folder, parts) if parts else [folder]
-        if parts[0] in _NEVER_LOCAL:
+            chain = self._descend(folder, parts) if parts else [folder]
+            return [chain] if chain else []
+        if parts[0] in NEVER_LOCAL:
             return []
-        above = self._ancestors(folder)[1:]
-        roots = [*first, os.path.dirname(script or importer), folder, *search_path, *above]
-        # In Python 2, a module of a package finds its siblings before anything on the path.
-        if self.is_package(folder) and importer in self._finds_siblings_first:
-            roots.insert(0, folder)
         if parts[0] in sys.stdlib_module_names:
             roots = [] if self.is_package(folder) else [folder]
-        fallback: list[str] = []
+        else:
+            # In Python 2, a module of a package finds its siblings before anything on the path.
+            roots = [folder] if is_old and self.is_package(folder) else []
+            roots += [*ahead, folder, *behind, *self._ancestors(folder)[1:]]
+        found: list[list[str]] = []
+        bare: list[list[str]] = []
         for root in dict.fromkeys(roots):
-            chain = self._descend(root, parts)
-            if not chain or chain[-1] == importer:
+            if not (chain := self._descend(root, parts)):
                 continue
             if chain[-1].endswith(".py") or self.is_package(chain[-1]):
-                return chain
+                found.append(chain)
+                if _folder_of(chain[-1]) != folder:
+                    return found
             # A bare folder counts last, and only if it holds code: `data/` seldom does.
-            if not fallback and self.folders.has_code(chain[-1]):
-                fallback = chain
-        return fallback
+            elif not bare and self.folders.has_code(chain[-1]):
+                bare.append(chain)
+        return found + bare
 
     def locate_folder(self, written: str, script: str) -> str | None:
         """The folder that a `sys.path` entry means. Authors often write their own absolute path."""

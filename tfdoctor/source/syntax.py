@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from tree_sitter import Node
 
+from tfdoctor.source.outline import Span
+
 T = TypeVar("T")
 
 
@@ -191,6 +193,29 @@ class ClassDefinition(NamedTuple):
     code: Code
 
 
+Definition = FunctionDefinition | ClassDefinition
+
+
+class Unread:
+    """In a sketch, a definition that is parsed when it is first needed."""
+
+    __slots__ = ("_definition", "_parse", "at", "name", "span")
+
+    def __init__(
+        self, at: Node, name: str, span: Span, parse: Callable[[Span], Definition]
+    ) -> None:
+        self.at = at  # the block that it stands in
+        self.name = name
+        self.span = span
+        self._parse = parse
+        self._definition: Definition | None = None
+
+    def read(self) -> Definition:
+        if self._definition is None:
+            self._definition = self._parse(self.span)
+        return self._definition
+
+
 class Lambda(NamedTuple):
     code: Code
 
@@ -198,6 +223,13 @@ class Lambda(NamedTuple):
 class Evaluate(NamedTuple):
     at: Node
     value: Expression
+
+
+class Aside(NamedTuple):
+    """A call that only logs or asserts, and runs nothing in a session. A hurried pass skips it."""
+
+    at: Node
+    code: Code
 
 
 class Assign(NamedTuple):
@@ -299,8 +331,12 @@ Expression: TypeAlias = (
 )
 Statement: TypeAlias = (
     "FunctionDefinition | ClassDefinition | Evaluate | Assign | Update | Delete | Return | Raise"
-    " | Assert | Jump | If | For | While | Try | With | Import | Declare"
+    " | Assert | Jump | If | For | While | Try | With | Import | Declare | Unread | Aside"
 )
+
+
+def start_of(statement: Statement) -> int:
+    return statement.span[0] if type(statement) is Unread else statement.at.start_byte
 
 
 def walk(body: list[Statement]) -> Iterator[Statement]:

@@ -14,6 +14,7 @@ from tfdoctor.static.api.spelled import Spelled
 from tfdoctor.versions.targets import Target
 
 _SMALL_PROGRAM = 48 << 10  # bytes of a file, with all of the user's code that it imports
+_LARGE_PROGRAM = 256 << 10
 
 
 class Subject:
@@ -39,12 +40,20 @@ class Subject:
         return not self.imports.reaches_more_than(self.source, _SMALL_PROGRAM)
 
     @cached_property
+    def is_large(self) -> bool:
+        return self.imports.reaches_more_than(self.source, _LARGE_PROGRAM)
+
+    @property
+    def is_module(self) -> bool:
+        """Whether it belongs to a package, and has no main guard."""
+        in_package = self.imports.project.is_package(os.path.dirname(self.source.path))
+        return in_package and b"__main__" not in self.source.code
+
+    @cached_property
     def is_small_script(self) -> bool:
         """Such a program is followed whether or not it has a trigger, however it is split up."""
-        source = self.source
-        in_package = self.imports.project.is_package(os.path.dirname(source.path))
         return (
-            (not in_package or b"__main__" in source.code)
+            not self.is_module
             and self.is_small
             and any(b"tensorflow" in each.code for each in self.program())
         )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from tfdoctor.source.outline import Imported, Outline
+from tfdoctor.source.outline import Imported, Outline, occurrences
 from tfdoctor.source.usual import WRAPPED_AT_A_DOT
 
 _WRAPPED_CHAIN = rb"((?:\.(?:\\\n[ \t]*)?\w*)+)"
@@ -24,6 +24,8 @@ def binding_of(imported: Imported) -> tuple[str, str, str]:
 
 class Spelled:
     def __init__(self, code: bytes, outline: Outline) -> None:
+        self._code = code
+        self._outline = outline
         self.imported: set[str] = set()
         self.aliases: dict[str, set[str]] = {}
         # What follows each alias, such as ".train.Saver": as written, and on one line.
@@ -55,6 +57,16 @@ class Spelled:
             if name := _ASSIGNED.search(code[start : match.start()]):
                 longer = (each + match[1].decode() for each in meanings)
                 self.aliases.setdefault(name[1].decode(), set()).update(longer)
+
+    def uses_any(self, is_wanted: Callable[[str], object]) -> bool:
+        """Whether a wanted name stands anywhere but in a docstring or a comment line."""
+        return any(map(is_wanted, self.imported)) or any(
+            not all(map(self._outline.is_prose, occurrences(self._code, alias.encode() + written)))
+            for alias, chains in self.chains.items()
+            for meaning in self.aliases[alias]
+            for written, chain in chains.items()
+            if is_wanted(meaning + chain)
+        )
 
     def names(self) -> Iterator[str]:
         yield from self.imported

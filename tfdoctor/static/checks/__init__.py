@@ -2,22 +2,40 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterable
 
 from tfdoctor.findings import Finding
+from tfdoctor.source.file import SourceFile
+from tfdoctor.source.sketch import NeedsWholeSyntaxError
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.selection.search import Triggers, find, holds
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.verdicts import calm
 
-MAKES_A_SESSION = (
-    r"Session\(",
+_MAKES_A_SESSION = (
+    r"ession(?:(?<=Session)|(?<=(?:test_|self\.)session)|(?<=cached_session))\(",
     r"Supervisor\(",
-    r"test_session\(",
-    r"cached_session\(",
-    r"self\.session\(",
 )
+
+
+RUNS = (r"\.run\(", r"\.eval\(", r"\.evaluate\(")
+
+
+class Proof(enum.IntEnum):
+    """The pass that a finding must come from, as code that a quicker one leaves out may mend it."""
+
+    QUICK = enum.auto()
+    FULL = enum.auto()
+    WITH_DECORATORS = enum.auto()
+
+
+def sessions_made(source: SourceFile) -> list[int]:
+    found = find(source, _MAKES_A_SESSION)
+    is_only_for_keras = found and holds(source, (r"set_session\(",)) and not holds(source, RUNS)
+    return [] if is_only_for_keras else found
 
 
 class FileCheck:
@@ -39,10 +57,15 @@ class Check:
 
     # Code that can't reach a match of these patterns isn't interpreted for this check's sake.
     # They see the usual spellings, `tf.` and `np.`, whatever a file imports.
-    triggers: tuple[str, ...] = MAKES_A_SESSION
+    triggers: Triggers = staticmethod(sessions_made)
 
     # The other half of the fault. If given, a function or class must reach one of these too.
-    counterparts: tuple[str, ...] = ()
+    counterparts: Triggers = ()
+
+    # In a program that isn't small, a function that calls a trigger must hold one of these itself.
+    callers_part: Triggers = RUNS
+
+    proof = Proof.WITH_DECORATORS
 
     def __init__(self, m: Machine, subject: Subject) -> None:
         self.m = m
@@ -60,6 +83,11 @@ class Check:
 
     def conclude(self, saw_the_end: bool) -> Iterable[Finding]:
         return self.findings
+
+    def require_whole_syntax(self) -> None:
+        """Before a repair is worked out. The pass is then made again, and not on sketches."""
+        if self.m.reads_sketches:
+            raise NeedsWholeSyntaxError
 
     def healthy(self, guard: Guard) -> Guard:
         """The part of a guard that gets here with no exception on the way."""

@@ -56,6 +56,10 @@ class _Conflict(NamedTuple):
     is_gradient: bool = False
 
 
+def _is_tensorflows(function: str) -> bool:
+    return function.startswith("tf.")
+
+
 class EagerMode(Check):
     triggers = (r"placeholder\(", r"_producer\(", r"tf\.gradients\(", r"v1\.gradients\(")
 
@@ -70,7 +74,7 @@ class EagerMode(Check):
         self._has_own_graph = False
         self._was_eager: dict[Syntax, bool] = {}  # each time that this call was made
         if self.concerns(self.subject) or self._may_be_enabled_elsewhere():
-            self.m.listen(Called, self._called)
+            self.m.listen_for_calls(_is_tensorflows, self._called)
             self.m.listen(Ran, self._ran)
 
     def _may_be_enabled_elsewhere(self) -> bool:
@@ -92,8 +96,6 @@ class EagerMode(Check):
 
     def _called(self, event: Called) -> None:
         m, (name, call) = self.m, event
-        if not name.startswith("tf."):
-            return
         if name[3:] in TURNS_EAGER_OFF:
             self._disabled_at = self._disabled_at or call.site
         elif name.endswith(".enable_eager_execution") and m.logic.implies(m.alive, m.path):
@@ -136,6 +138,7 @@ class EagerMode(Check):
     def conclude(self, saw_the_end: bool) -> Iterator[Finding]:
         if not self._conflict or not self._is_a_program() or not self._is_mode_certain():
             return
+        self.require_whole_syntax()
         site, what, is_gradient = self._conflict
         if self._is_guarded(site):
             return

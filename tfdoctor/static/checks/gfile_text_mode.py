@@ -7,29 +7,31 @@ from collections.abc import Iterator
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.files import gfile_text_mode
-from tfdoctor.static.checks import Check
+from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.engine.calls import Call, Called, Site, leaves
 from tfdoctor.static.engine.containers import Dict
 from tfdoctor.static.engine.values import Value, text_of
-from tfdoctor.static.selection.relevance import holds
-from tfdoctor.static.subject import Subject
+from tfdoctor.static.selection.gfile_uses import text_handed_on
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile, Read
 from tfdoctor.static.tensorflow.sessions import Ran
 
 _DECODERS = r"tf\.(image\.|io\.|audio\.)?decode_(image|jpeg|png|gif|bmp|wav|and_crop_jpeg)"
-_TAKES_BYTES = re.compile(
+_TAKES_BYTES = (
     rf"{_DECODERS}|\.(Parse|Merge)?FromString|tf\.\w+\.FromString|tf\.train\.BytesList"
     r"|pickle\.(loads?|Unpickler)|numpy\.(load|frombuffer)|io\.BytesIO|struct\.unpack(_from)?"
     r"|gzip\.(GzipFile|open|decompress)|zipfile\.ZipFile|tarfile\.open|PIL\.Image\.open"
     r"|scipy\.(io\.(loadmat|wavfile\.read)|misc\.imread)|base64\.\w*b64encode|codecs\.StreamReader"
     r"|hashlib\.(md5|sha\d+)|bytes\.decode"
 )
-_NO_OTHER_MODE = r"""\((?![^\n]*["'](?:rb|[wa]b?\+?)["'])"""
 _BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz", ".zip", ".wav")
 
 
+def _may_take_bytes(function: str) -> bool:
+    return function == ".run" or bool(re.fullmatch(_TAKES_BYTES, function))
+
+
 class GFileTextMode(Check):
-    triggers = (rf"GFile{_NO_OTHER_MODE}", rf"gfile\.Open{_NO_OTHER_MODE}")
+    triggers = staticmethod(text_handed_on)
     counterparts = (
         *("FromString", "pickle", "Pickle", r"np\.load", "numpy.load", "frombuffer", "BytesIO"),
         *("struct.un", "gzip", "zipfile", "tarfile", r"Image\.open", "scipy"),
@@ -37,16 +39,13 @@ class GFileTextMode(Check):
         *("Bytes", "bytes", r"decode_[ijpgbwa]", r"\.decode\(", "Decode", "jpeg"),
         *map(re.escape, _BINARY_ENDINGS),
     )
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return holds(subject.source, cls.counterparts)
+    proof = Proof.QUICK
 
     def listen(self) -> None:
         self._decoded: set[Value] = set()  # tensors that an image decoder takes
         self._read_from: list[GFile] = []
         self._needed_as_bytes: dict[GFile, Site] = {}
-        self.m.listen(Called, self._called)
+        self.m.listen_for_calls(_may_take_bytes, self._called)
         self.m.listen(Read, self._read)
         self.m.listen(Ran, self._ran)
 
@@ -54,7 +53,7 @@ class GFileTextMode(Check):
         name, call = event
         if name == ".run":
             self._fed(call.get(1, "feed_dict"), call.site)
-        elif _TAKES_BYTES.fullmatch(name):
+        else:
             if re.fullmatch(_DECODERS, name):
                 self._decoded.update(leaves([call.get(0, "contents")]))
             self._given(call)
@@ -93,6 +92,7 @@ class GFileTextMode(Check):
         for opening in dict.fromkeys(file.site.node for file in needed):
             from tfdoctor.static.repairs.gfile_modes import binary_mode
 
+            self.require_whole_syntax()
             files = [file for file in (*needed, *self._read_from) if file.site.node == opening]
             finding = gfile_text_mode(files[0].site.location, needed[files[0]].location)
             is_only_binary = all(file in needed for file in files)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from tfdoctor.findings.advice.files import gfile_zip
 from tfdoctor.source.lowering import text
-from tfdoctor.static.checks import Check
+from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.engine.calls import Call, Called
 from tfdoctor.static.engine.values import Const, Value, text_of
 from tfdoctor.static.places import reached_from
+from tfdoctor.static.selection.gfile_uses import handed_on
+from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.gfiles import ArchiveUsed, GFile
 
 # Whether each writes. None where its `mode` decides.
@@ -22,6 +24,10 @@ _CONSUMERS = {
 }
 
 
+def _takes_a_file(function: str) -> bool:
+    return function in _CONSUMERS or function == "numpy.load"
+
+
 class GFileZip(Check):
     triggers = (
         r"ZipFile\(",
@@ -32,10 +38,15 @@ class GFileZip(Check):
         r"numpy\.load\(",
         r"= load\(",
     )
-    counterparts = ("GFile", r"gfile\.Open", "FileIO")
+    counterparts = staticmethod(handed_on)
+    proof = Proof.QUICK
+
+    @classmethod
+    def concerns(cls, subject: Subject) -> bool:
+        return any(map(handed_on, subject.nearby))
 
     def listen(self) -> None:
-        self.m.listen(Called, self._called)
+        self.m.listen_for_calls(_takes_a_file, self._called)
         self.m.listen(ArchiveUsed, self._archive_used)
 
     def _called(self, event: Called) -> None:
@@ -47,7 +58,7 @@ class GFileZip(Check):
                     mode = text_of(call.get(1, "mode", default=Const("r")))
                     writes = (mode or file.mode or "r")[:1] != "r"
                 self._report(call, file, writes)
-        elif name == "numpy.load":
+        else:
             for file in self._gfiles(call):
                 if any(ending.endswith(".npz") for ending in file.path_endings(self.m)):
                     self._report(call, file, False)
@@ -66,6 +77,7 @@ class GFileZip(Check):
     def _report(self, call: Call, file: GFile, writes: bool) -> None:
         from tfdoctor.static.repairs import archives
 
+        self.require_whole_syntax()
         is_only_gfile = len(self._gfiles(call)) == len(self._given(call))
         plan = archives.plan(call.site, file, writes=writes, is_only_gfile=is_only_gfile)
         callee = call.site.node.child_by_field_name("function") or call.site.node

@@ -10,7 +10,7 @@ from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.building import ops_in_loop
 from tfdoctor.source.lowering import text
 from tfdoctor.source.usual import compact_text
-from tfdoctor.static.checks import Check
+from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.engine.calls import Site, Tested
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.logic import FALSE
@@ -48,6 +48,8 @@ def _is_picked(setter: Setter, loop: Loop) -> bool:
 
 
 class OpsInLoop(Check):
+    proof = Proof.FULL
+
     def listen(self) -> None:
         self._built: dict[Loop, dict[Site, Node]] = {}  # in the first pass
         self._stepped: dict[Loop, set[Value]] = {}  # the graphs that a long loop runs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.versions import Cause, Use, removed_api
@@ -12,8 +13,7 @@ from tfdoctor.versions.names import missing_from
 
 class RemovedApi(FileCheck):
     def suspects(self) -> bool:
-        target = self.subject.target
-        return any(missing_from(target, name) for name in self.subject.spelled.names())
+        return self.subject.spelled.uses_any(partial(missing_from, self.subject.target))
 
     def confirm(self) -> Iterator[Finding]:
         from tfdoctor.static.api.absent import AbsentNames

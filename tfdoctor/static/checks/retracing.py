@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable
-from functools import cache
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice import functions as advice
@@ -40,17 +39,18 @@ class Retracing(Check):
         self._grows_with: dict[Site, Loop | None] = {}  # by the call that makes the tensor
         self._growing: dict[Value, Loop] = {}
         self._told: set[object] = set()
-        self.m.listen(Called, self._called)
+        self.m.listen_for_calls(_makes_a_model, self._model_made)
+        self.m.listen_for_calls(_sets_a_shape, self._shape_set)
         self.m.listen(Built, self._built)
         self.m.listen(Invoked, self._invoked)
 
-    def _called(self, event: Called) -> None:
-        name, call = event
-        if not self.m.loops:
-            return
-        if _makes_a_model(name):
+    def _model_made(self, event: Called) -> None:
+        if self.m.loops:
             self._model_made_at = self.m.now()
-        elif name in _KEEPS_THE_SHAPE or _takes_a_shape(name):
+
+    def _shape_set(self, event: Called) -> None:
+        name, call = event
+        if self.m.loops:
             first = call.get(0, "shape")
             loop = self._resized_by(first) if name in _KEEPS_THE_SHAPE else self._counting([first])
             self._grows_with[call.site] = loop
@@ -198,14 +198,12 @@ class Retracing(Check):
         return None
 
 
-@cache
 def _makes_a_model(function: str) -> bool:
     return bool(re.fullmatch(_MAKES_A_MODEL, function))
 
 
-@cache
-def _takes_a_shape(function: str) -> bool:
-    return bool(re.fullmatch(_TAKES_A_SHAPE, function))
+def _sets_a_shape(function: str) -> bool:
+    return function in _KEEPS_THE_SHAPE or bool(re.fullmatch(_TAKES_A_SHAPE, function))
 
 
 def _is_object_from(loop: Loop, value: Value) -> bool:

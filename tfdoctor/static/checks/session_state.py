@@ -7,7 +7,7 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.places import beside, name_of, reached_from
-from tfdoctor.static.selection.relevance import holds
+from tfdoctor.static.selection.search import holds
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.nodes import SessionWanted

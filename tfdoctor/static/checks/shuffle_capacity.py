@@ -12,7 +12,7 @@ from tfdoctor.static.verdicts import by_default
 
 
 class ShuffleCapacity(Check):
-    triggers = ("shuffle_batch", "RandomShuffleQueue")
+    triggers = ("huffle(?:_batch|Queue)",)
 
     def listen(self) -> None:
         self.m.listen(ShuffleQueueCreated, self._created)

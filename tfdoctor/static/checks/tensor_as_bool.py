@@ -13,7 +13,7 @@ from tfdoctor.static.engine.calls import Called, Site, Tested
 from tfdoctor.static.engine.logic import FALSE, TRUE
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import reached_from, tensorflow_name
-from tfdoctor.static.selection.relevance import holds
+from tfdoctor.static.selection.search import holds
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
@@ -43,6 +43,14 @@ def _builtin_at(site: Site) -> str | None:
     return text(function) if function and text(function) in ("max", "min") else None
 
 
+def _may_ask_the_type(function: str) -> bool:
+    return function.startswith(".") or function.endswith(_TYPE_TESTS)
+
+
+def _turns_eager_off(function: str) -> bool:
+    return function.removeprefix("tf.") in TURNS_EAGER_OFF
+
+
 class TensorAsBool(Check):
     # For a model with no session in sight.
     triggers = (r"if tf\.(\w+\.)*(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
@@ -50,7 +58,7 @@ class TensorAsBool(Check):
     @classmethod
     def concerns(cls, subject: Subject) -> bool:
         """Without a placeholder, its tensors may be eager."""
-        return holds(subject.source, [r"\.placeholder\("])
+        return holds(subject.source, (r"\.placeholder\(",))
 
     def listen(self) -> None:
         self._tests: list[_Test] = []
@@ -58,15 +66,17 @@ class TensorAsBool(Check):
         self._runs: list[Ran] = []
         self._is_graph_mode = False
         self.m.listen(Tested, self._tested)
-        self.m.listen(Called, self._called)
+        self.m.listen_for_calls(_may_ask_the_type, self._inspects)
+        self.m.listen_for_calls(_turns_eager_off, self._turned_off)
         self.m.listen(Ran, self._runs.append)
 
-    def _called(self, event: Called) -> None:
-        name, call = event
-        if name.endswith(_TYPE_TESTS) or name.startswith("."):
-            self._inspected.update(value for value in call.args[:1] if isinstance(value, Node))
-        elif name.removeprefix("tf.") in TURNS_EAGER_OFF:
-            self._is_graph_mode = self.m.logic.implies(self.m.alive, self.m.path)
+    def _inspects(self, event: Called) -> None:
+        arguments = event.call.args
+        if arguments and isinstance(arguments[0], Node):
+            self._inspected.add(arguments[0])
+
+    def _turned_off(self, event: Called) -> None:
+        self._is_graph_mode = self.m.logic.implies(self.m.alive, self.m.path)
 
     def _tested(self, event: Tested) -> None:
         m, tensor = self.m, self.m.narrow(event.value)

@@ -44,6 +44,7 @@ _MAY_PASS_THROUGH = ("tf.cast", "tf.to_")  # given the type that it has, a tenso
 
 class TracedCode(Check):
     triggers = (*MAKES_A_FUNCTION, *MAPS)
+    callers_part = ()
 
     @classmethod
     def concerns(cls, subject: Subject) -> bool:
@@ -54,7 +55,7 @@ class TracedCode(Check):
         self._optimizers: set[str] = set()  # the classes that were called
         self._handled: set[Value] = set()  # optimizers that may have their variables
         self._faulty: set[Value] = set()  # tracing stops at a function's first fault
-        self.m.listen(Called, self._called)
+        self.m.listen_for_calls(bool, self._called)
         self.m.listen(Created, self._created)
         self.m.listen(Built, self._built)
         self.m.listen(Tested, lambda event: self._used([event.value], event.site))

@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
+from tfdoctor.source.damage import may_be_damaged
+from tfdoctor.source.file import InvalidSyntaxError
 from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import UnreadableError
-from tfdoctor.static.checks import MAKES_A_SESSION, Check, FileCheck
+from tfdoctor.static.checks import Check, FileCheck
 from tfdoctor.static.driver.passes import Passes, Setup
+from tfdoctor.static.driver.stack import with_room
 from tfdoctor.static.driver.suppression import faulty_comments, silenced
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.reports import FileReport
 from tfdoctor.static.selection import entries
-from tfdoctor.static.selection.relevance import Heat, Relevance, combined
-from tfdoctor.static.selection.skimming import (
-    FOR_A_FUNCTION,
-    FOR_A_SMALL_SCRIPT,
-    FOR_A_TEST,
-    MAKES_INPUT,
-    Allowance,
-    allowance_for_script,
-)
+from tfdoctor.static.selection.allowances import for_a_function
+from tfdoctor.static.selection.model_code import inputs_made
+from tfdoctor.static.selection.plans import Plan, Planner
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.targeting import Targeting
 from tfdoctor.static.world import World, load_folder
@@ -45,9 +41,9 @@ class Analyzer:
         self._project = Project(overlay, self._recorder)
         self._file_checks = FileCheck.__subclasses__()
         self._targeting = Targeting(self._project, options.target_tf)
-        self._imports = imports = ImportGraph(self._project)
-        self._relevance = cache(lambda triggers: Relevance(imports, triggers))
-        input_heat = self._project.ledger.memoize(self._relevance(MAKES_INPUT).near_heat)
+        self._imports = ImportGraph(self._project)
+        self._planner = Planner(self._imports, Check.__subclasses__())
+        input_heat = self._project.ledger.memoize(self._planner.relevance(inputs_made).near_heat)
         self._setup = Setup(world, Check.__subclasses__(), input_heat, options.wants_trails)
 
     @property
@@ -68,51 +64,37 @@ class Analyzer:
         except UnreadableError as error:
             report.problems.append(error.problem)
             return report
-        report.problems += [*source.problems, *source.skipped_cells]
-        report.was_checked = source.is_python and not source.problems
-        if report.was_checked:
-            report.faulty_comments += faulty_comments(source)
-            subject = Subject(source, self._targeting.target_of(source.path), self._imports)
-            for check in (each(subject) for each in self._file_checks):
-                report.from_script += check.confirm() if check.suspects() else ()
-            self._check_entries(subject, report)
-            report.silenced = silenced(report.findings, self._project)
+        try:
+            if source.is_python:
+                self._check(Subject(source, self._targeting.target_of(path), self._imports), report)
+        except InvalidSyntaxError:
+            report = FileReport()
+            report.problems += source.problems
+        report.problems += source.skipped_cells
         self._project.release(source)
         return report
 
-    def _check_entries(self, subject: Subject, report: FileReport) -> None:
-        near = combined(list(self._near_heats(subject)))
-        passes = Passes(self._setup, subject, near)
-        if allowance := self._allowance_as_script(subject, near):
-            report.from_script += passes.follow(entries.run_script, allowance)
-        for entry in entries.function_entries(subject.source, near) if near else ():
-            if entry.definition.code not in passes.reached:
+    def _check(self, subject: Subject, report: FileReport) -> None:
+        source = subject.source
+        file_checks = [check for each in self._file_checks if (check := each(subject)).suspects()]
+        if file_checks or may_be_damaged(source.code):
+            source.require_valid_syntax()
+        report.was_checked = True
+        report.faulty_comments += faulty_comments(source)
+        for check in file_checks:
+            report.from_script += check.confirm()
+        if plan := self._planner.plan(subject):
+            with_room(self._follow, plan, subject, report)
+        report.silenced = silenced(report.findings, self._project)
+
+    def _follow(self, plan: Plan, subject: Subject, report: FileReport) -> None:
+        passes = Passes(self._setup, subject, plan.near)
+        if plan.as_script:
+            report.from_script += passes.follow(entries.run_script, plan.as_script)
+        for entry in entries.function_entries(subject, plan.functions) if plan.functions else ():
+            if entry.start not in passes.reached:
                 run = partial(entries.run_function, entry=entry)
-                allowance = FOR_A_TEST if entry.is_test else FOR_A_FUNCTION
+                allowance = for_a_function(subject, is_test=entry.is_test)
                 report.from_functions += passes.follow(run, allowance)
         report.trails += passes.trails
         report.out_of_budget += passes.out_of_budget
-
-    def _allowance_as_script(self, subject: Subject, near: Heat | None) -> Allowance | None:
-        """None if its top level isn't worth following."""
-        source = subject.source
-        script = entries.script_of(source)
-        if not script:
-            return None
-        if entries.steers_imports(source) or entries.may_reach(
-            script, self._relevance(MAKES_A_SESSION).heat(source)
-        ):
-            return allowance_for_script(source, self._imports)
-        if subject.is_small_script:
-            return FOR_A_SMALL_SCRIPT
-        return FOR_A_FUNCTION if near and entries.may_reach(script, near) else None
-
-    def _near_heats(self, subject: Subject) -> Iterator[Heat]:
-        source = subject.source
-        for triggers, counterparts in {
-            (check.triggers, check.counterparts)
-            for check in self._setup.checks
-            if check.concerns(subject)
-        }:
-            heat = self._relevance(triggers).near_heat(source)
-            yield self._relevance(counterparts).shared_with(heat, source) if counterparts else heat

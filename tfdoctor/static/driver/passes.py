@@ -14,17 +14,20 @@ from tree_sitter import Node
 
 from tfdoctor.findings import Finding
 from tfdoctor.source.file import SourceFile
-from tfdoctor.source.syntax import Code
-from tfdoctor.static.checks import Check
+from tfdoctor.source.sketch import NeedsWholeSyntaxError
+from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.driver import garbage
 from tfdoctor.static.driver.trails import trails_of
 from tfdoctor.static.engine.budget import MAX_WORK_ON_A_FILE, OutOfBudgetError
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.reports import Trail
+from tfdoctor.static.selection.allowances import FOR_A_SUSPECT, Allowance
 from tfdoctor.static.selection.entries import run_inner_functions
+from tfdoctor.static.selection.model_code import ModelCode
 from tfdoctor.static.selection.relevance import Heat
-from tfdoctor.static.selection.skimming import Allowance, Skimmer, SuspectError
+from tfdoctor.static.selection.skimming import Skimmer
+from tfdoctor.static.selection.suspicion import SuspectError
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.sessions import Ran
 from tfdoctor.static.world import World
@@ -43,8 +46,9 @@ class Setup(NamedTuple):
 
 class _Pass(NamedTuple):
     findings: list[Finding]
+    proof: Proof  # that they need
     trails: list[Trail]
-    reached: set[Code]
+    reached: set[int]
     runs: set[Node]  # those that the program lives to make
     ran_out: bool
     has_skimmed: bool
@@ -56,8 +60,9 @@ class Passes:
         self._setup = setup
         self._subject = subject
         self._near = near
+        self._model_code = ModelCode(subject.source, near, setup.input_heat)
         self._work = self._read_for_repairs = 0
-        self.reached: set[Code] = set()
+        self.reached: set[int] = set()  # where functions of this file start
         self.trails: list[Trail] = []
         self.out_of_budget = 0  # entry points
 
@@ -65,19 +70,26 @@ class Passes:
         if self._work > MAX_WORK_ON_A_FILE:
             self.out_of_budget += 1
             return []
-        result = None
-        # Inside a handler, the traceback would keep the first pass from being collected.
-        with suppress(SuspectError):
-            result = self._interpret(run, allowance)
-        if result is None or (result.findings and result.has_skimmed):
+        result = self._quickly(run, allowance)
+        if result is None and allowance.is_hurried:
+            result = self._quickly(run, FOR_A_SUSPECT)
+        if result is None or (result.proof > Proof.QUICK and result.has_skimmed):
             result = self._interpret(run)
         self.reached.update(result.reached)
         self.out_of_budget += result.ran_out
         if self._setup.wants_trails:
             self.trails += self._trails_in_full(run) if result.has_skimmed else result.trails
-        if result.findings and result.has_put_off_decorators:
+        if result.proof > Proof.FULL and result.has_put_off_decorators:
             return self._confirmed_with_decorators(run, result)
         return result.findings
+
+    def _quickly(self, run: Run, allowance: Allowance) -> _Pass | None:
+        # Inside a handler, the traceback would keep the last pass from being collected.
+        with suppress(SuspectError):
+            with suppress(NeedsWholeSyntaxError):
+                return self._interpret(run, allowance)
+            return self._interpret(run, allowance._replace(reads_sketches=False))
+        return None
 
     def _trails_in_full(self, run: Run) -> list[Trail]:
         """Asking for trails must not change what is found, so this isn't charged to the file."""
@@ -106,12 +118,14 @@ class Passes:
     ) -> _Pass:
         setup, subject = self._setup, self._subject
         m = Machine(subject.imports.project, setup.world, subject.source.path)
+        m.reads_sketches = bool(allowance and allowance.reads_sketches)
+        if not m.reads_sketches:
+            subject.source.require_valid_syntax()
         m.applies_all_decorators = applies_all_decorators or subject.is_small
         checks = [check(m, subject) for check in setup.checks]
         runs: set[Node] = set()
         m.listen(Ran, lambda ran: runs.add(ran.site.node) if m.alive != FALSE else None)
-        if allowance:
-            Skimmer(m, allowance, setup.input_heat)
+        skimmer = Skimmer(m, allowance, self._model_code) if allowance else None
         gave_up_at = None
         try:
             run(m, subject.source)
@@ -123,14 +137,15 @@ class Passes:
             self._work += m.budget.spent
         m.budget.close()
         m.budget.read_for_repairs = self._read_for_repairs
-        findings = [found for check in checks for found in check.conclude(not gave_up_at)]
+        found = {check: list(check.conclude(not gave_up_at)) for check in checks}
         self._read_for_repairs = m.budget.read_for_repairs
         return _Pass(
-            findings,
+            [finding for findings in found.values() for finding in findings],
+            max((check.proof for check in checks if found[check]), default=Proof.QUICK),
             list(trails_of(m, gave_up_at)) if setup.wants_trails else [],
-            m.reached,
+            {code.at.start_byte for code, source in m.reached.items() if source is subject.source},
             runs,
             gave_up_at is not None or m.budget.has_left_out,
-            m.has_skimmed,
+            skimmer is not None and skimmer.has_left_out_code,
             m.has_put_off_decorators,
         )

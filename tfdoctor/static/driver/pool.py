@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
-_BATCH = 8
+_BATCH = 16
 _NOTHING = -1
 T = TypeVar("T")
 R = TypeVar("R")

@@ -37,19 +37,24 @@ class Budget:
     def __init__(self, m: Machine) -> None:
         self._m = m
         self.limit = MAX_WORK
+        self.is_hurried = False
         self.progress_at = 0
         self.read_for_repairs = 0
         self.has_left_out = False  # an expression, for its size
-        self._review_at = _PATIENCE
+        self._review_at = self._patience = _PATIENCE
         self._fruitless: Counter[Code] = Counter()
 
     @property
     def spent(self) -> int:
         return self._m.steps + self._m.logic.operations
 
+    def hurry(self) -> None:
+        self.is_hurried = True
+        self._review_at = self._patience = _PATIENCE // 8
+
     def note_progress(self) -> None:
         self.progress_at = self.spent
-        self._review_at = min(self.progress_at + _PATIENCE, self.limit)
+        self._review_at = min(self.progress_at + self._patience, self.limit)
 
     def review(self) -> None:
         spent = self.spent
@@ -57,11 +62,11 @@ class Budget:
             return
         if spent > self.limit:
             raise OutOfBudgetError
-        self._review_at = spent + _PATIENCE // 2
+        self._review_at = spent + self._patience // 2
         for frame in reversed(self._m.stack[1:]):
             if frame.spent_before <= self.progress_at or (frame.code and self._matters(frame.code)):
                 return
-            if spent - frame.spent_before > _PATIENCE // 2:
+            if spent - frame.spent_before > self._patience // 2:
                 raise FruitlessCallError(frame)
 
     def close(self) -> None:
@@ -82,7 +87,7 @@ class Budget:
         self._fruitless[code] += MAX_WORK
 
     def allows(self, code: Code) -> bool:
-        return self._fruitless[code] < 3 * _PATIENCE or self._matters(code)
+        return self._fruitless[code] < 3 * self._patience or self._matters(code)
 
     def _matters(self, code: Code) -> bool:
         return self._m.library.promises_progress(code)

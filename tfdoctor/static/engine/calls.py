@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from tree_sitter import Node
 
 from tfdoctor.findings import Location
-from tfdoctor.static.engine.containers import Dict, Seq
-from tfdoctor.static.engine.values import NONE, Choice, Const, Unknown, Value, foreign
+from tfdoctor.static.engine.values import NONE, Const, Unknown, Value, foreign
 
 if TYPE_CHECKING:
     from tfdoctor.static.engine.frames import Frame
@@ -101,7 +100,7 @@ class Call:
         name = callee.name if isinstance(callee, Unknown) else ""
         if modelled := m.library.unseen_method(callee, self):
             return modelled
-        m.emit(Called("." + name, self))
+        m.emit_call("." + name, self)
         m.escape([callee, *given], self.site)
         plain = isinstance(callee, Unknown) and callee.plain
         if not plain and name not in _DATA_METHODS:
@@ -110,8 +109,8 @@ class Call:
                 m.escape(m.ambient(), self.site)
             m.disturb(given, callee.sets)
             m.disturb([callee], callee.sets or ())
-        else:
-            m.disturb((value for value in given if value.sets is not None), ())
+        elif functions := [value for value in given if value.sets is not None]:
+            m.disturb(functions, ())
         result = Unknown(name, plain).computed("()", callee, *given)
         marks: frozenset[object] = frozenset()
         for value in leaves([callee, *given]):
@@ -136,14 +135,15 @@ def combine(m: Machine, marks: frozenset[object], site: Site) -> frozenset[objec
     return marks
 
 
-def leaves(values: Iterable[Value]) -> Iterator[Value]:
+def leaves(values: Iterable[Value]) -> list[Value]:
     """Everything inside these containers and choices, on any path."""
-    pending = list(values)
+    pending, found = list(values), []
     seen: set[int] = set()
     while pending:
         value = pending.pop()
-        if not isinstance(value, (Seq, Dict, Choice)):
-            yield value
+        if not value.is_nest:
+            found.append(value)
         elif id(value) not in seen:
             seen.add(id(value))
             pending += value.held()
+    return found

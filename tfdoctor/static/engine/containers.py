@@ -36,6 +36,7 @@ class Appended(NamedTuple):
 class Seq(Value):
     """An inexact one holds a sample of each sort of item: order and number are unknown."""
 
+    is_nest = True
     fields: Sequence[str] = ()  # of a named tuple
     is_growing = False  # earlier passes of a loop may have added to it
 
@@ -181,6 +182,7 @@ class Seq(Value):
 class Dict(Value):
     """Keys that aren't constants are told apart by identity."""
 
+    is_nest = True
     may_be_registry = True  # an empty dict often is one, which unseen imports fill
 
     def __init__(self, m: Machine, dotted: bool = False) -> None:
@@ -210,8 +212,9 @@ class Dict(Value):
         if type(key) is Choice:
             return m.spread(key, lambda option: self.lookup(m, option, missing))
         if key in self.entries:
-            options = m.options(self.entries[key])
-            return m.choose((g, missing if v is ABSENT else v) for g, v in options)
+            if type(value := self.entries[key]) is not Choice and value is not ABSENT:
+                return value
+            return m.choose((g, missing if v is ABSENT else v) for g, v in m.options(value))
         pairs = self.pairs(m)
         if not pairs and self.may_be_registry:
             return foreign() if missing is ABSENT else m.any_of([missing, foreign()])
@@ -237,7 +240,7 @@ class Dict(Value):
             return factory.call(m.passing())
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        for option in m.cases(key):
+        for option in m.cases(key) if type(key) is Choice else (key,):
             if isinstance(option, Unknown):  # it may be any of the known keys
                 self._widen(m, value)
             self.entries[option] = m.written(value, self.entries.get(option, ABSENT), self.exists)

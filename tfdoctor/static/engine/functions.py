@@ -61,12 +61,13 @@ class Function(Value):
         return all(type(statement) is syntax.Raise for statement in self.code.body.statements)
 
     def call(self, call: Call) -> Value:
+        return call.m.call_function(self, call)
+
+    def follow(self, call: Call) -> Value:
         m = call.m
-        if m.passes_over(self, call):
-            return self._skip(call)
         depth = [frame.function for frame in m.stack].count(self)
         if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
-            return self._skip(call)
+            return self.skip(call)
         frame = Frame(
             m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope
         )
@@ -84,21 +85,21 @@ class Function(Value):
                 raise
             restore()
             m.budget.give_up(self.code)
-            m.reached.discard(self.code)
-            return self._skip(call)
+            m.reached.pop(self.code, None)
+            return self.skip(call)
         if frame.spent_before > m.budget.progress_at:
             m.budget.charge(self.code, m.budget.spent - frame.spent_before)
             if m.alive != alive:  # its own tests mean nothing to the caller
                 m.alive = m.logic.without_newer(m.alive, newest_atom)
         return result
 
-    def _skip(self, call: Call) -> Value:
+    def skip(self, call: Call) -> Value:
         given_code = any(value.sets is not None for value in call.values())
         return call.unseen(self, given_code or call.m.library.may_use_ambient(self.scope.source))
 
     def run(self, m: Machine, frame: Frame) -> Value:
         entry, site = m.path, m.site
-        m.reached.add(self.code)
+        m.reached[self.code] = self.scope.source
         m.stack.append(frame)
         m.execute(frame, self.code.body.statements)
         m.stack.pop()

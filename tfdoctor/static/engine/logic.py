@@ -58,12 +58,15 @@ class Logic:
                 self._review_budget()
             atom, low_a, high_a = self._nodes[a]
             atom_b, low_b, high_b = self._nodes[b]
-            if atom > atom_b:
-                low_b = high_b = b
-            elif atom_b > atom:
-                atom, low_a, high_a = atom_b, a, a
-            low, high = self.both(low_a, low_b), self.both(high_a, high_b)
-            result = self._conjunctions[key] = low if low == high else self._node(atom, low, high)
+            if atom == atom_b:
+                low, high = self.both(low_a, low_b), self.both(high_a, high_b)
+            else:
+                if atom < atom_b:
+                    atom, low_a, high_a, b = atom_b, low_b, high_b, a
+                # Most often a side is settled, and a call for it would double the cost.
+                low = FALSE if low_a == FALSE else b if low_a == TRUE else self.both(low_a, b)
+                high = FALSE if high_a == FALSE else b if high_a == TRUE else self.both(high_a, b)
+            result = self._conjunctions[key] = self._node(atom, low, high)
         return result
 
     def either(self, a: Guard, b: Guard) -> Guard:
@@ -87,7 +90,9 @@ class Logic:
                 low_b = high_b = b
             elif atom_b > atom_a:
                 low_a = high_a = a
-            result = self.overlap(high_a, high_b) or self.overlap(low_a, low_b)
+            result = (FALSE not in (high_a, high_b) and self.overlap(high_a, high_b)) or (
+                FALSE not in (low_a, low_b) and self.overlap(low_a, low_b)
+            )
             self._overlaps[key] = result
             if not len(self._overlaps) % 4:
                 self.operations += 1
@@ -168,12 +173,15 @@ class Logic:
     def _node(self, atom: int, low: Guard, high: Guard) -> Guard:
         if low == high:
             return low
-        node = (atom, low, high)
-        guard = self._unique.get(node)
-        if guard is None:
-            guard, negation, heights = len(self._heights), (atom, -low, -high), self._heights
-            self._unique[node], self._unique[negation] = guard, -guard
-            self._nodes[guard], self._nodes[-guard] = node, negation
-            self._sizes.append(1 + self._sizes[abs(low)] + self._sizes[abs(high)])
-            heights.append(1 + max(heights[abs(low)], heights[abs(high)]))
-        return guard
+        sign = 1
+        if high < 0:  # of a guard and its negation, only one is looked up
+            sign, low, high = -1, -low, -high
+        node, heights = (atom, low, high), self._heights
+        new = len(heights)
+        guard = self._unique.setdefault(node, new)
+        if guard == new:
+            self._nodes[new], self._nodes[-new] = node, (atom, -low, -high)
+            low = low if low > 0 else -low
+            self._sizes.append(1 + self._sizes[low] + self._sizes[high])
+            heights.append(1 + (heights[low] if heights[low] > heights[high] else heights[high]))
+        return sign * guard

@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfdoctor.static.engine import expressions, statements
 from tfdoctor.static.engine.budget import Budget
-from tfdoctor.static.engine.calls import Call, Site, Tested
+from tfdoctor.static.engine.calls import Call, Called, Site, Tested
+from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard, Logic
 from tfdoctor.static.engine.values import (
     ABSENT,
@@ -30,9 +32,9 @@ from tfdoctor.static.engine.values import (
 if TYPE_CHECKING:
     from tfdoctor.source.file import SourceFile
     from tfdoctor.source.project import Project
-    from tfdoctor.source.syntax import Code
+    from tfdoctor.source.syntax import Code, Statement
     from tfdoctor.static.engine.frames import Attempt, Frame, Loop
-    from tfdoctor.static.engine.functions import Function
+    from tfdoctor.static.engine.modules import Module
 
 # Guards can grow exponentially. Past these bounds, one is replaced by a new, unrelated atom.
 _TANGLED = 16  # its size, beyond that of the path
@@ -43,6 +45,7 @@ _COSTLY = 48  # operations to join guards once
 _WIDE_CHOICE = 8
 _TOO_WIDE_CHOICE = 40
 T = TypeVar("T")
+NameTest = Callable[[str], object]
 
 
 class Library(Protocol):
@@ -81,20 +84,27 @@ class Machine:
         self.defaults: dict[str, Value] = {}  # the same, installed for good
         self.tracked: list[Value] = []  # values that care whether they escape
         self.in_thread = False
-        self.passes_over: Callable[[Function, Call], bool] = lambda function, call: False
+        # A quick pass replaces these two. Given a stand-in, a module needn't run.
+        self.call_function: Callable[[Function, Call], Value] = Function.follow
+        self.stand_in_for_member: Callable[[Module, SourceFile, str], Value | None] = lambda *_: (
+            None
+        )
         self.has_skimmed = False
+        self.reads_sketches = False
         # A decorator may register what it is given. To apply all of a large program's is slow.
         self.applies_all_decorators = False
         self.has_put_off_decorators = False
         self.unseen_calls = 0  # of code that may reach what is ambient
         self.steps = 0
-        self.reached: set[Code] = set()
+        self.reached: dict[Code, SourceFile] = {}
         self.inner_functions: dict[Code, Value] = {}
         self._clock = 0
         self._alive_is_costly = False
         self._backdated = False
         self._states: dict[type, Any] = {}
         self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
+        self._call_tests: tuple[NameTest, ...] = ()
+        self._call_listeners: list[Callable[[Called], None]] = []
 
     def state(self, kind: type[T]) -> T:
         """This run's one instance of a class."""
@@ -106,9 +116,21 @@ class Machine:
     def listen(self, kind: type[T], listener: Callable[[T], None]) -> None:
         self._listeners[kind].append(listener)
 
+    def listen_for_calls(self, wants: NameTest, listener: Callable[[Called], None]) -> None:
+        """Calls are many, so the test of their names must be one that lasts, as a function does."""
+        self._call_tests += (wants,)
+        self._call_listeners.append(listener)
+
+    def emit_call(self, name: str, call: Call) -> None:
+        for index in _passed_by(name, self._call_tests):
+            self._call_listeners[index](Called(name, call))
+
     def emit(self, event: object) -> None:
         for listener in self._listeners[type(event)]:
             listener(event)
+
+    def statements_of(self, source: SourceFile) -> list[Statement]:
+        return source.sketch if self.reads_sketches else source.statements
 
     def passing(self, *args: Value) -> Call:
         """A call that the running statement makes implicitly."""
@@ -135,6 +157,8 @@ class Machine:
     def decide(self, test: Value) -> Guard:
         """Where a test holds. One with a tangled history is taken as a new question."""
         logic, holds = self.logic, self.truth_of(test)
+        if abs(holds) == TRUE:
+            return holds
         size = logic.size(holds)
         is_cheap = size <= _ALWAYS_CHEAP or size * logic.size(self.path) < _MAX_PRODUCT
         if is_cheap and not self._is_tangled(holds):
@@ -202,7 +226,9 @@ class Machine:
 
     def repeats_since(self, time: int) -> bool:
         """Whether what runs now stands for many passes, as seen by something this old."""
-        return any(loop.summarized and loop.began >= time for loop in self.loops)
+        return bool(self.loops) and any(
+            each.summarized and each.began >= time for each in self.loops
+        )
 
     def options(self, value: Value) -> Sequence[tuple[Guard, Value]]:
         """What a value can be on the current paths."""
@@ -268,9 +294,8 @@ class Machine:
         logic = self.logic
         limit = logic.operations + _COSTLY
         merged: dict[Value, Guard] = {}
-        for value, guards in found.items():
-            joined = FALSE
-            for guard in guards:
+        for value, (joined, *others) in found.items():
+            for guard in others:
                 joined = logic.either(joined, guard)
                 if logic.operations > limit:
                     return {value: guard for guard, value in self._shuffled(list(found))}
@@ -279,7 +304,8 @@ class Machine:
 
     def _untangled(self, choice: Choice) -> Sequence[tuple[Guard, Value]]:
         """Its options. If their guards have grown too long, which is which is a new question."""
-        if not any(self._is_tangled(guard) for guard, _ in choice.options):
+        size = self.logic.size
+        if max([size(guard) for guard, _ in choice.options]) <= size(self.path) + _TANGLED:
             return choice.options
         if choice.untangled is None:
             choice.untangled = self._shuffled([value for _, value in choice.options])
@@ -323,6 +349,8 @@ class Machine:
     def select(self, guard: Guard, value: Value, otherwise: Value) -> Value:
         if guard == TRUE:
             return value
+        if guard != FALSE and type(value) is Const and type(otherwise) is Unknown:
+            return Choice([(guard, value), (-guard, otherwise)])  # as each option is defined
         return self.choose(((guard, value), (-guard, otherwise)))
 
     def boolean(self, guard: Guard) -> Value:
@@ -348,7 +376,7 @@ class Machine:
 
     def escape(self, values: Iterable[Value], site: Site | None = None) -> None:
         """These values, and all that they hold, have reached code that can't be followed."""
-        if not self.tracked or self.has_skimmed:
+        if self.has_skimmed or not self.tracked:
             return
         pending = list(values)
         seen: dict[int, Value] = {}
@@ -419,6 +447,11 @@ class Machine:
             yield self.present(value) if missing != FALSE else self.narrow(value)
         if missing != FALSE or self.path != FALSE:
             self.path = entry
+
+
+@cache
+def _passed_by(name: str, tests: tuple[NameTest, ...]) -> list[int]:
+    return [index for index, wants in enumerate(tests) if wants(name)]
 
 
 def _pool_data(found: dict[Value, list[Guard]]) -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.project import NEVER_LOCAL
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
 from tfdoctor.static.engine.logic import TRUE
@@ -56,9 +58,10 @@ class Module(Value):
         self._loaded = True
         frame = self.frame = Frame(m, source, None)
         frame.names.update(__name__=Const(name), __file__=Const(source.path))
-        m.site = Site(frame, source.root)
+        statements = m.statements_of(source)
+        m.site = Site(frame, statements[0].at if statements else source.root)
         m.budget.note_progress()  # a module is never given up half way
-        m.execute(frame, source.statements)
+        m.execute(frame, statements)
         m.budget.note_progress()
         return frame
 
@@ -68,7 +71,7 @@ class Module(Value):
             if eagerly and not (source and _must_run_now(m, source)):
                 return None
             self._loaded = True
-            if source and not source.problems:
+            if source and (m.reads_sketches or not source.problems):
                 m.project.keep_syntax(source)
                 site, path = m.site, m.path
                 if eagerly and path == TRUE:
@@ -86,8 +89,13 @@ class Module(Value):
         return (frame.find(m, name) or frame.find_starred(m, name)) if frame else None
 
     def other_attribute(self, m: Machine, name: str) -> Value:
+        if self.path.endswith("_pb2.py"):  # generated, and long, and its messages are mere data
+            return Unknown(name)
         inner = m.project.submodule(self.path, name)
         source = m.project.source_of(self.path)
+        is_unread = not inner and not self._loaded
+        if source and is_unread and (stand_in := m.stand_in_for_member(self, source, name)):
+            return stand_in
         # Running a package's `__init__` is needless if it never mentions the name.
         if inner is None or (source and name.encode() in source.code):
             found = self.exported(m, name)
@@ -152,6 +160,10 @@ def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:
 
 
 def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
+    if _is_of_a_library(node) and not m.handling:
+        name = node.alias or node.member or node.module.partition(".")[0]
+        frame.write(m, name, Deferred(partial(_from_library, m, node)))
+        return
     chain = find_module(m, frame, node.module)
     module, member = chain[-1], node.member
     if isinstance(module, Module):
@@ -175,6 +187,16 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
             return
         del frame.names[name]
     frame.write(m, name, value)
+
+
+def _is_of_a_library(node: syntax.Import) -> bool:
+    return node.member != "*" and node.module.partition(".")[0] in NEVER_LOCAL
+
+
+def _from_library(m: Machine, node: syntax.Import) -> Value:
+    if node.member:
+        return m.library.module(m, f"{node.module}.{node.member}")
+    return m.library.module(m, node.module if node.alias else node.module.partition(".")[0])
 
 
 def _import_all(m: Machine, frame: Frame, module: Value) -> None:

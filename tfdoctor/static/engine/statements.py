@@ -23,7 +23,7 @@ from tfdoctor.static.engine.values import Choice, Const, Deferred, Native, Unkno
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
-Definition = s.FunctionDefinition | s.ClassDefinition
+_MAIN = Const("__main__")
 _CALLABLE = (Function, Class, Instance, Descriptor, Partial, Native)
 
 
@@ -34,6 +34,11 @@ def execute(m: Machine, frame: Frame, statements: list[s.Statement]) -> None:
             return
         m.site = Site(frame, statement.at)
         _EXECUTORS[type(statement)](m, frame, statement)
+
+
+def _aside(m: Machine, frame: Frame, node: s.Aside) -> None:
+    if not m.budget.is_hurried:
+        execute(m, frame, node.code.body.statements)
 
 
 def _assign(m: Machine, frame: Frame, node: s.Assign) -> None:
@@ -141,14 +146,32 @@ def _with(m: Machine, frame: Frame, node: s.With) -> None:
         frame.resume(m, entry, any(endings) or m.path != FALSE)
 
 
-def _define(m: Machine, frame: Frame, node: Definition) -> None:
-    defined: Value
+def _undecorated(m: Machine, frame: Frame, node: s.Definition) -> Value:
     if type(node) is s.ClassDefinition:
-        defined = Class(m, node, frame)
-    else:
-        defined = function = Function(m, node.name, node.code, frame)
-        function.owner = frame.receiver if frame.is_class else None
+        return Class(m, node, frame)
+    function = Function(m, node.name, node.code, frame)
+    function.owner = frame.receiver if frame.is_class else None
+    return function
 
+
+def _define_unread(m: Machine, frame: Frame, node: s.Unread) -> None:
+    if _is_script(frame) and frame.source.code.startswith(b"@", node.span[0]):
+        _define(m, frame, node.read())
+    else:
+        frame.write(m, node.name, Deferred(partial(_read_later, m, m.path, frame, node)))
+
+
+def _read_later(m: Machine, path: Guard, frame: Frame, node: s.Unread) -> Value:
+    with m.back_when(path):
+        return _decorated(m, frame, node.read(), _undecorated(m, frame, node.read()))
+
+
+def _is_script(frame: Frame) -> bool:
+    return frame.names.get("__name__") == _MAIN
+
+
+def _define(m: Machine, frame: Frame, node: s.Definition) -> None:
+    defined = _undecorated(m, frame, node)
     if not node.decorators:
         frame.write(m, node.name, defined)
     elif _is_urgent(m, frame, node):
@@ -160,7 +183,7 @@ def _define(m: Machine, frame: Frame, node: Definition) -> None:
         )
 
 
-def _decorated(m: Machine, frame: Frame, node: Definition, value: Value) -> Value:
+def _decorated(m: Machine, frame: Frame, node: s.Definition, value: Value) -> Value:
     for expression in reversed(node.decorators):
         decorator = evaluate(m, frame, expression)
         result = decorator.call(Call(m, Site(frame, node.at), [value], {}))
@@ -175,13 +198,13 @@ def _decorated(m: Machine, frame: Frame, node: Definition, value: Value) -> Valu
 
 
 def _decorated_later(
-    m: Machine, path: Guard, frame: Frame, node: Definition, value: Value
+    m: Machine, path: Guard, frame: Frame, node: s.Definition, value: Value
 ) -> Value:
     with m.back_when(path):
         return _decorated(m, frame, node, value)
 
 
-def _is_urgent(m: Machine, frame: Frame, node: Definition) -> bool:
+def _is_urgent(m: Machine, frame: Frame, node: s.Definition) -> bool:
     if frame.is_class:
         return node.name in frame.names  # as in `@size.setter`
     return m.applies_all_decorators or any(
@@ -191,7 +214,7 @@ def _is_urgent(m: Machine, frame: Frame, node: Definition) -> bool:
 
 def _may_register(frame: Frame, decorator: s.Expression) -> bool:
     """A decorator may register the function. In a library, imported ones can wait."""
-    if frame.names.get("__name__") == Const("__main__"):
+    if _is_script(frame):
         return True
     while isinstance(decorator, (s.Call, s.Attribute)):
         decorator = decorator.function if isinstance(decorator, s.Call) else decorator.owner
@@ -208,6 +231,7 @@ def _declare(m: Machine, frame: Frame, node: s.Declare) -> None:
 
 _EXECUTORS: dict[type, Callable[[Machine, Frame, Any], object]] = {
     s.Evaluate: lambda m, frame, node: evaluate(m, frame, node.value),
+    s.Aside: _aside,
     s.Assign: _assign,
     s.Update: _update,
     s.Delete: _delete,
@@ -222,6 +246,7 @@ _EXECUTORS: dict[type, Callable[[Machine, Frame, Any], object]] = {
     s.With: _with,
     s.FunctionDefinition: _define,
     s.ClassDefinition: _define,
+    s.Unread: _define_unread,
     s.Import: execute_import,
     s.Declare: _declare,
 }

@@ -19,6 +19,7 @@ class Value:
     """What an expression may evaluate to. A method `do_x` models the Python method `x`."""
 
     methods: ClassVar[dict[str, str]] = {}
+    is_nest = False  # a container or a choice
 
     def __init_subclass__(cls) -> None:
         cls.methods = {name[3:]: name for name in dir(cls) if name.startswith("do_")}
@@ -128,6 +129,7 @@ class Manager(Value):
 class Choice(Value):
     """One of several values, each under its own guard. Only the machine looks inside."""
 
+    is_nest = True
     untangled: Sequence[tuple[Guard, Value]] | None = None
 
     def __init__(self, options: Sequence[tuple[Guard, Value]]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar
 
-from tfdoctor.static.engine.calls import Call, Called
+from tfdoctor.static.engine.calls import Call
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import NONE, Const, Unknown, Value
@@ -68,9 +68,14 @@ def _find_model(name: str) -> Model | None:
     if name in MODELS:
         return MODELS[name]
     for _, pattern, function in FAMILIES:
-        if re.fullmatch(pattern, name):
+        if _matcher(pattern)(name):
             return lambda call: function(call, name)
     return None
+
+
+@cache
+def _matcher(pattern: str) -> Callable[[str], object]:
+    return re.compile(pattern).fullmatch
 
 
 @cache
@@ -92,15 +97,16 @@ class External(Unknown):
     def is_code(self) -> bool:
         return _find_model(self.canonical) is not None
 
-    def other_attribute(self, m: Machine, name: str) -> Value:
-        if name not in self.known:
+    def attribute(self, m: Machine, name: str) -> Value:
+        value = self.known.get(name)
+        if value is None:
             inner = External(f"{self.dotted}.{name}")
             special = ATTRIBUTES.get(inner.canonical)
-            self.known[name] = special(m) if special else inner
-        return m.narrow(self.known[name])
+            value = self.known[name] = special(m) if special else inner
+        return value if type(value) is External else m.narrow(value)
 
     def call(self, call: Call) -> Value:
-        call.m.emit(Called(self.canonical, call))
+        call.m.emit_call(self.canonical, call)
         found = _find_model(self.canonical)
         return (found(call) or NONE) if found else call.unseen(self)
 

@@ -65,7 +65,8 @@ class Scene:
         self._session_is_ambient = m.defaults.get("session") is session
 
     def affords_repair(self) -> bool:
-        return self.m.budget.affords_repair(len(self.use.frame.source.code))
+        m = self.m
+        return not m.reads_sketches and m.budget.affords_repair(len(self.use.frame.source.code))
 
     @property
     def builds(self) -> list[Site]:

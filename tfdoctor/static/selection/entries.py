@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from tfdoctor.source import syntax
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.sketch import NeedsWholeSyntaxError
 from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.classes import Class, Instance
 from tfdoctor.static.engine.effects import declared_names
@@ -20,77 +22,77 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
 from tfdoctor.static.selection.relevance import Heat
+from tfdoctor.static.subject import Subject
 
 # A lone function yields less than a script, and a test that is faulty fails by itself.
 _MAX_WORK_ON_A_FUNCTION = 100_000
 _MAX_WORK_ON_A_TEST = 20_000
-_DEFINITIONS = {"function_definition", "class_definition", "decorated_definition"}
-_INERT = _DEFINITIONS | {"comment", "import_statement", "import_from_statement"}
-_TOP_LEVEL_CALL = re.compile(rb"\n(?:if|for|while|with|try|(?!def |class |from )[\w\[(].*[(\\])")
-_RUNS_TESTS = re.compile(rb"^(?:[^\n]*__main__[^\n]*\n)\s*[\w.]*test\.main\(\)$")
+_DEFINITIONS = (syntax.FunctionDefinition, syntax.ClassDefinition, syntax.Unread)
 _ASSIGNED = re.compile(r"\b(\w+)(?=[\w, ]* = )")
 _FIELD_WRITE = rb"\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)"
 
 
 class FunctionEntry(NamedTuple):
-    definition: syntax.FunctionDefinition
-    owner: syntax.ClassDefinition | None
+    name: str
+    start: int  # of its `def`, which is the same in a sketch and in the whole syntax
 
     @property
     def is_test(self) -> bool:
-        return self.definition.name.lstrip("_").startswith("test")
+        return self.name.lstrip("_").startswith("test")
 
 
-def script_of(source: SourceFile) -> list[Node]:
-    """The statements of the top level that call something."""
-    if not _TOP_LEVEL_CALL.search(b"\n" + source.code):
-        return []
-    return [
-        node
-        for node in source.root.named_children
-        if node.type not in _INERT
-        and b"(" in (text := node.text or b"")
-        and not _RUNS_TESTS.search(text)
-    ]
-
-
-def may_reach(script: list[Node], heat: Heat) -> bool:
-    return any(
-        heat.is_in(node) or (b"main" in heat.names and b"run" in (node.text or b""))
-        for node in script
-    )
-
-
-def steers_imports(source: SourceFile) -> bool:
-    """Whether what a script imports can't be told without interpreting it."""
-    return any(word in source.code for word in (b"sys.path", b"import_module", b"_init_paths"))
+class _Hot(NamedTuple):
+    definition: syntax.FunctionDefinition
+    owner: syntax.ClassDefinition | None
 
 
 def run_script(m: Machine, source: SourceFile) -> None:
     m.state(Imports).module(source.path).run(m, source, "__main__")
 
 
-def function_entries(source: SourceFile, heat: Heat) -> list[FunctionEntry]:
+def function_entries(subject: Subject, heat: Heat) -> list[FunctionEntry]:
     """The hot ones, callers first: a function that a caller reaches needs no entry of its own."""
-    entries = list(_hot_functions(source.statements, None, heat))
+    source, hot = subject.source, None
+    if not subject.is_small:
+        with suppress(NeedsWholeSyntaxError):
+            hot = list(_hot_functions(source.sketch, None, heat))
+    if hot is None:
+        source.require_valid_syntax()
+        hot = list(_hot_functions(source.statements, None, heat))
     return sorted(
-        entries,
-        key=lambda entry: (
-            not entry.is_test and source.code.count(entry.definition.name.encode()) > 1
-        ),
+        (FunctionEntry(each.name, each.at.start_byte) for each, _ in hot),
+        key=lambda entry: not entry.is_test and source.code.count(entry.name.encode()) > 1,
     )
 
 
 def _hot_functions(
     statements: list[syntax.Statement], owner: syntax.ClassDefinition | None, heat: Heat
-) -> Iterator[FunctionEntry]:
+) -> Iterator[_Hot]:
     for node in syntax.walk(statements):
+        if type(node) is syntax.Unread and heat.is_between(*node.span):
+            node = node.read()
+            if type(node) is syntax.ClassDefinition and not owner:
+                yield from _hot_functions(node.code.body.statements, node, heat)
+                continue
         if type(node) is syntax.FunctionDefinition and (
             heat.is_in(_inside(node.code)) or heat.has_trigger(*_decorators(node.code))
         ):
-            yield FunctionEntry(node, owner)
+            yield _Hot(node, owner)
         elif type(node) is syntax.ClassDefinition and not owner and heat.is_in(_inside(node.code)):
             yield from _hot_functions(node.code.body.statements, node, heat)
+
+
+def _function_at(
+    statements: list[syntax.Statement], start: int, owner: syntax.ClassDefinition | None = None
+) -> _Hot:
+    definitions = [each for each in syntax.walk(statements) if isinstance(each, _DEFINITIONS)]
+    found = max(
+        (each for each in definitions if syntax.start_of(each) <= start), key=syntax.start_of
+    )
+    definition = found.read() if isinstance(found, syntax.Unread) else found
+    if isinstance(definition, syntax.ClassDefinition):
+        return _function_at(definition.code.body.statements, start, definition)
+    return _Hot(definition, owner)
 
 
 def _inside(code: syntax.Code) -> Node:
@@ -111,21 +113,22 @@ def run_function(m: Machine, source: SourceFile, entry: FunctionEntry) -> None:
         if rebound in frame.names:
             frame.catch_up(m, rebound)  # defaults and class bodies saw its first value
     frame.blur(_rebound_globals(source))
+    definition, owner = _function_at(m.statements_of(source), entry.start)
     m.path = m.alive = TRUE
-    m.site = site = Site(frame, entry.definition.at)
+    m.site = site = Site(frame, definition.at)
     unknown_arguments = Call(m, site, (), {}, incomplete=True)
-    name = entry.definition.name
-    if entry.owner is None:
-        function = frame.find(m, name) if entry.definition.decorators else None
+    name = definition.name
+    if owner is None:
+        function = frame.find(m, name) if definition.decorators else None
         if not isinstance(function, Wrapper):
-            function = Function(m, name, entry.definition.code, frame)
+            function = Function(m, name, definition.code, frame)
         _call_unseen(unknown_arguments, function)
         return
-    kind = _class_of(m, frame, entry.owner)
+    kind = _class_of(m, frame, owner)
     instance = kind.allocate(unknown_arguments)
     instance.may_be_derived = True
     if name != "__init__":
-        _prepare(unknown_arguments, instance, entry.owner)
+        _prepare(unknown_arguments, instance, owner)
     # A property runs as it is read.
     _call_unseen(unknown_arguments, kind.find(m, name, instance) or NONE)
     m.escape([instance], site)
@@ -172,26 +175,27 @@ def _prepare(call: Call, instance: Instance, definition: syntax.ClassDefinition)
         if set_up := instance.kind.find(m, "setUp", instance):
             set_up.call(call.passing())
     m.path = m.alive = TRUE
-    changed = _changed_fields(definition.code)
+    changed = _changed_fields(call.site.frame.source, definition)
     for key, value in instance.fields.entries.items():
         if value == NONE or text_of(key) in changed:
             instance.fields.entries[key] = foreign(text_of(key) or "")
 
 
-@syntax.fact
-def _changed_fields(of_class: syntax.Code) -> set[str]:
-    return {
-        field.decode()
-        for method in of_class.body.statements
-        if type(method) is syntax.FunctionDefinition and method.name not in ("__init__", "setUp")
-        for field in re.findall(
-            _receiver(method.code) + _FIELD_WRITE, _inside(method.code).text or b""
-        )
-    }
+def _changed_fields(source: SourceFile, of_class: syntax.ClassDefinition) -> set[str]:
+    facts = of_class.code.facts
+    if _changed_fields not in facts:
+        methods = [
+            source.code[slice(*(each.span if type(each) is syntax.Unread else each.at.byte_range))]
+            for each in of_class.code.body.statements
+            if isinstance(each, _DEFINITIONS) and each.name not in ("__init__", "setUp")
+        ]
+        facts[_changed_fields] = {
+            field.decode() for text in methods for field in _written_fields(text)
+        }
+    changed: set[str] = facts[_changed_fields]
+    return changed
 
 
-def _receiver(method: syntax.Code) -> bytes:
-    """What it calls `self`."""
-    parameters = method.at.child_by_field_name("parameters")
-    first = re.match(rb"\(\s*(\w+)", (parameters and parameters.text) or b"")
-    return first[1] if first else b"self"
+def _written_fields(method: bytes) -> list[bytes]:
+    receiver = re.search(rb"def \w+ *\(\s*(\w+)", method)  # what it calls `self`
+    return re.findall(receiver[1] + _FIELD_WRITE, method) if receiver else []

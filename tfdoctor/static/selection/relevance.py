@@ -6,52 +6,21 @@ own file or of one that it imports. Only hot code is worth interpreting as an en
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from tree_sitter import Node
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.import_graph import ImportGraph
-from tfdoctor.source.outline import Outline, occurrences
+from tfdoctor.source.outline import Outline, is_class_name
 from tfdoctor.source.syntax import fact
+from tfdoctor.static.selection.search import Triggers, find
 
 MAX_IMPORT_DEPTH = 5
-
-
-@cache
-def _compiled(pattern: str) -> tuple[bytes, bytes]:
-    """A pattern, and the literal text that it begins with, which is far quicker to search for.
-
-    Spaces may stand before any parenthesis that the pattern asks for. Before a leading one they
-    would change nothing, and leave no literal text.
-    """
-    pattern = pattern[:1] + pattern[1:].replace(r"\(", r" *\(")
-    start = re.split(r"(?<!\\)[(\[]|.[?*]|\\\w", pattern)[0].replace("\\", "")
-    return start.encode(), pattern.encode()
-
-
-def matches(code: bytes, patterns: Iterable[str]) -> Iterator[int]:
-    for start, pattern in map(_compiled, patterns):
-        if start in code:
-            match = re.compile(pattern).match
-            yield from (offset for offset in occurrences(code, start) if match(code, offset))
-
-
-def occur(code: bytes, patterns: Iterable[str]) -> bool:
-    return next(matches(code, patterns), None) is not None
-
-
-def find(source: SourceFile, patterns: Iterable[str]) -> Iterator[int]:
-    """Where a file matches, whatever names it imports libraries under."""
-    return map(source.usual.offset_in_file, matches(source.usual.text, patterns))
-
-
-def holds(source: SourceFile, patterns: Iterable[str]) -> bool:
-    return occur(source.usual.text, patterns)
 
 
 class Heat(NamedTuple):
@@ -64,14 +33,20 @@ class Heat(NamedTuple):
     @classmethod
     def of(cls, outline: Outline, triggers: list[int], names: Iterable[bytes]) -> Heat:
         names = frozenset(names)
-        named = (offset for name in names for offset in outline.mentions(name))
+        named = (offset for name in names for offset in outline.uses(name))
         return cls(sorted(triggers), sorted([*triggers, *named]), names)
 
     def is_in(self, node: Node) -> bool:
-        return _any_between(self.places, node.start_byte, node.end_byte)
+        return self.is_between(node.start_byte, node.end_byte)
+
+    def is_between(self, start: int, end: int) -> bool:
+        return _any_between(self.places, start, end)
 
     def has_trigger(self, start: int, end: int) -> bool:
         return _any_between(self.triggers, start, end)
+
+
+_COLD = Heat([], [], frozenset())
 
 
 def _any_between(offsets: list[int], start: int, end: int) -> bool:
@@ -80,18 +55,20 @@ def _any_between(offsets: list[int], start: int, end: int) -> bool:
 
 def combined(heats: Sequence[Heat]) -> Heat | None:
     """None if nothing is hot."""
+    if not any(heat.places for heat in heats):
+        return None
     places = sorted(place for heat in heats for place in heat.places)
     triggers = sorted(place for heat in heats for place in heat.triggers)
     names = frozenset().union(*(heat.names for heat in heats))
-    return Heat(triggers, places, names) if places else None
+    return Heat(triggers, places, names)
 
 
 class Relevance:
     """What one set of triggers makes hot."""
 
-    def __init__(self, imports: ImportGraph, triggers: tuple[str, ...]) -> None:
+    def __init__(self, imports: ImportGraph, triggers: Triggers) -> None:
         self._imports = imports
-        self.offsets = cache(lambda source: list(find(source, triggers)))
+        self.offsets = cache(lambda source: find(source, triggers))
         self._owners = cache(self._find_owners)
         self._hot_names = imports.project.ledger.memoize(self._find_hot_names)
         self._spread = cache(self._spread_within)
@@ -100,30 +77,32 @@ class Relevance:
         """Through any chain of calls, across so many imports."""
         return Heat.of(source.outline, self.offsets(source), self._hot_names(source, depth))
 
+    def own_heat(self, source: SourceFile) -> Heat:
+        return self.heat(source, 0)
+
     def near_heat(self, source: SourceFile) -> Heat:
         """Within one call of a trigger."""
-        return Heat.of(source.outline, self.offsets(source), self._near_names(source))
+        offered = [*chain.from_iterable(map(self._owners, self._imports.imported_by(source)))]
+        if not offered and not self.offsets(source):
+            return _COLD
+        return Heat.of(source.outline, self.offsets(source), self._near_names(source, offered))
 
     def shared_with(self, heat: Heat, source: SourceFile) -> Heat:
         """Of other heat, the part in top-level definitions that these triggers make hot too."""
-        if not heat.places:
-            return heat
         owners = source.outline.owners
         hot = {owner for place in self.heat(source, 1).places for owner in owners(place)[:1]}
         kept = [place for place in heat.places if hot.issuperset(owners(place)[:1])]
         return heat._replace(places=kept)
 
-    def _near_names(self, source: SourceFile) -> set[bytes]:
-        offered = [
-            each for other in self._imports.imported_by(source) for each in self._owners(other)
-        ]
+    def _near_names(self, source: SourceFile, offered: list[list[bytes]]) -> set[bytes]:
         visible = _visible(source, {owners[0] for owners in offered})
         names = visible - {owners[0] for owners in offered}  # the aliases
         usable = [owners for owners in offered if owners[0] in visible] + self._owners(source)
         return names.union(*map(_direct, usable))
 
     def _find_owners(self, source: SourceFile) -> list[list[bytes]]:
-        offsets = self.offsets(source)
+        if not (offsets := self.offsets(source)):
+            return []
         found = map(source.outline.owners, offsets)
         return [list(owners) for owners in dict.fromkeys(map(tuple, found)) if owners]
 
@@ -157,7 +136,7 @@ def _users(source: SourceFile) -> Callable[[bytes], set[bytes]]:
 
     @cache
     def users_of(name: bytes) -> set[bytes]:
-        owners = map(outline.owners, outline.mentions(name))
+        owners = map(outline.owners, outline.uses(name))
         return {user for each in owners for user in _callable(each)}
 
     return users_of
@@ -169,6 +148,6 @@ def _callable(owners: list[bytes]) -> list[bytes]:
 
 
 def _direct(owners: list[bytes]) -> list[bytes]:
-    """The same, but to name a class, whose name is capitalized, isn't yet to call its method."""
+    """The same, but to name a class isn't yet to call its method."""
     names = _callable(owners)
-    return names[1:] if len(names) > 1 and names[0].lstrip(b"_")[:1].isupper() else names
+    return names[1:] if len(names) > 1 and is_class_name(names[0]) else names

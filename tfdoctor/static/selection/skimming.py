@@ -1,118 +1,121 @@
 """Makes the first pass over a large program a quick one, which only looks for suspects.
 
 Most work goes into model code in other files, which adds weights and nothing else that a check
-cares about. Past an allowance, such calls are passed over as making one variable, and no session
-counts as lost. If anything then seems wrong, the entry point is followed again in full, and only
-that pass gives findings.
+cares about. Past an allowance, such calls are passed over as making one variable, their modules
+aren't run, and no session counts as lost. If anything then seems wrong, the entry point is followed
+again in full.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
 
 from tfdoctor.source.file import SourceFile
-from tfdoctor.source.import_graph import ImportGraph
-from tfdoctor.source.syntax import Code, fact
-from tfdoctor.static.engine.calls import Call
+from tfdoctor.source.outline import Span
+from tfdoctor.source.syntax import fact
+from tfdoctor.static.engine.calls import Call, leaves
+from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.selection.relevance import Heat
+from tfdoctor.static.engine.modules import Module
+from tfdoctor.static.engine.values import Unknown, Value, foreign
+from tfdoctor.static.selection.allowances import Allowance
+from tfdoctor.static.selection.layers import Layers
+from tfdoctor.static.selection.model_code import ModelCode
+from tfdoctor.static.selection.search import occur
+from tfdoctor.static.selection.suspicion import Suspicion
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
-from tfdoctor.static.tensorflow.graphs import GLOBAL, Graph, Resource, default_graph
-from tfdoctor.static.tensorflow.sessions import Ran, Session
+from tfdoctor.static.tensorflow.sessions import Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
-_LARGE_PROGRAM = 256 << 10  # bytes of a script, with all of the user's code that it imports
-# A call that is one step from these is followed too.
-MAKES_INPUT = (
-    "_producer\\(",
-    r"train\.(shuffle_)?batch",
-    "Provider\\(",
-    "Queue\\(",
-    r"placeholder\(",
-)
 _FOR_TRACED_CODE = 6_000  # its faults are in model code, and leave no suspect outside
 _FOLLOWED = (Session, Coordinator, GFile, Contents)
-_HANDLES_STATE = re.compile(
-    rb"sess|Sess|Supervisor|\.run\(|\.eval\(|[Qq]ueue|producer|batch(_join)?\(|num_epochs|filenames_once"
-    rb"|metrics\.|streaming_|able_from|HashTable|_iterator\(|Provider\(|GFile|gfile\.Open|ZipFile"
+_ADDS_WEIGHTS = (
+    r"ariable\(",
+    r"layers\.",
+    r"slim\.",
+    "ptimizer",
+    "minimize",
+    r"_gradients\(",
+    "MovingAverage",
 )
-_ADDS_WEIGHTS = rb"[vV]ariable\(|layers\.|slim\.|[oO]ptimizer|minimize|_gradients\(|MovingAverage"
-
-
-class Allowance(NamedTuple):
-    work: int  # before any call is passed over
-    doubts_weights: bool
-
-
-_FOR_A_SESSION_SCRIPT = Allowance(60_000, doubts_weights=True)
-FOR_A_SMALL_SCRIPT = Allowance(6_000, doubts_weights=True)  # one that makes no session
-FOR_A_FUNCTION = Allowance(1_000, doubts_weights=True)
-FOR_A_TEST = Allowance(500, doubts_weights=False)  # a test of ops needs no initializer
-
-
-def allowance_for_script(source: SourceFile, imports: ImportGraph) -> Allowance:
-    # Where a script handles input threads, its queues must be found however deep they lie.
-    if b"Coordinator" not in source.code and imports.reaches_more_than(source, _LARGE_PROGRAM):
-        return FOR_A_FUNCTION
-    return _FOR_A_SESSION_SCRIPT
-
-
-class SuspectError(Exception):
-    """The quick pass can't clear this entry point."""
 
 
 class Skimmer:
-    def __init__(
-        self, m: Machine, allowance: Allowance, input_heat: Callable[[SourceFile], Heat]
-    ) -> None:
+    def __init__(self, m: Machine, allowance: Allowance, model_code: ModelCode) -> None:
         self._m = m
-        self._input_heat = input_heat
+        self._is_model_code = model_code.is_at
+        self._skims_own_file = allowance.skims_own_file
         self._allowance = allowance.work
-        self._weights: dict[Graph, Resource] = {}
-        m.passes_over = self._passes_over
-        if allowance.doubts_weights:
-            m.listen(Ran, self._ran)
+        self._layers = Layers(m)
+        self._suspicion = Suspicion(m, allowance)
+        if allowance.is_hurried:
+            m.has_skimmed = True
+            m.budget.hurry()
+        m.call_function = self._call
+        m.stand_in_for_member = self._stand_in
 
-    def _passes_over(self, function: Function, call: Call) -> bool:
-        m, source = self._m, function.scope.source
-        if m.budget.spent < self._allowance or source.path == m.script:
-            return False
-        if m.budget.spent < _FOR_TRACED_CODE and (
-            "traced" in m.context or b"tf.function" in source.code
-        ):
-            return False
-        if _handles_state(function.code) or any(
-            isinstance(value, _FOLLOWED) for value in call.values()
-        ):
-            return False
-        if self._input_heat(source).is_in(function.code.at):
-            return False
-        m.has_skimmed = True
-        is_first = default_graph(m) not in self._weights
-        if m.library.may_use_ambient(source) and (is_first or _may_add_weights(function.code)):
-            weights = Resource(call, [GLOBAL])
-            self._weights[weights.graph] = weights.graph.resources.pop()
-        return True
+    @property
+    def has_left_out_code(self) -> bool:
+        return self._m.has_skimmed or self._layers.has_stood_in
 
-    def _ran(self, ran: Ran) -> None:
-        m, session = self._m, ran.session
-        weights = self._weights.get(session.graph)
-        if (
-            weights
-            and not ran.needs.setters
-            and not m.logic.implies(m.here, session.ready(m, weights))
-        ):
-            raise SuspectError
+    def _call(self, function: Function, call: Call) -> Value:
+        source = function.scope.source
+        if self._may_skim(source):
+            span = function.code.at.byte_range
+            if self._is_model_code(source, span) and not _is_given_state(call):
+                self._pass_over(call, source, span)
+                return function.skip(call)
+        return self._layers.call(function, call)
+
+    def _stand_in(self, module: Module, source: SourceFile, name: str) -> Value | None:
+        span = self._may_skim(source) and source.outline.definition(name.encode())
+        if not span or not self._is_model_code(source, span):
+            return None
+        self._m.has_skimmed = True
+
+        def on_call(call: Call) -> Value:
+            if _is_given_state(call):
+                return (module.exported(call.m, name) or foreign(name)).call(call)
+            self._pass_over(call, source, span)
+            return call.unseen(foreign(name), call.m.library.may_use_ambient(source))
+
+        return _Unread(name, on_call)
+
+    def _may_skim(self, source: SourceFile) -> bool:
+        m = self._m
+        if (spent := m.budget.spent) < self._allowance:
+            return False
+        if source.path == m.script and not self._skims_own_file:
+            return False
+        return spent >= _FOR_TRACED_CODE or not ("traced" in m.context or _has_traced_code(source))
+
+    def _pass_over(self, call: Call, source: SourceFile, span: Span) -> None:
+        self._m.has_skimmed = True
+        if self._m.library.may_use_ambient(source):
+            self._suspicion.note_skipped(
+                call, partial(occur, source.code[slice(*span)], _ADDS_WEIGHTS)
+            )
+
+
+class _Unread(Unknown):
+    """A function or class whose module has not been run."""
+
+    def __init__(self, name: str, on_call: Callable[[Call], Value]) -> None:
+        super().__init__(name, plain=False)
+        self._on_call = on_call
+
+    def call(self, call: Call) -> Value:
+        return self._on_call(call)
+
+
+def _is_given_state(call: Call) -> bool:
+    given = leaves(call.values())
+    fields = (each.fields for each in given if isinstance(each, Instance))
+    return any(isinstance(value, _FOLLOWED) for value in leaves([*given, *fields]))
 
 
 @fact
-def _handles_state(code: Code) -> bool:
-    return bool(_HANDLES_STATE.search(code.at.text or b""))
-
-
-@fact
-def _may_add_weights(code: Code) -> bool:
-    return bool(re.search(_ADDS_WEIGHTS, code.at.text or b""))
+def _has_traced_code(source: SourceFile) -> bool:
+    return b"tf.function" in source.code

@@ -6,7 +6,7 @@ import re
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.syntax import fact
-from tfdoctor.static.selection.relevance import find, holds, matches, occur
+from tfdoctor.static.selection.search import find, holds, matches, occur
 from tfdoctor.static.subject import Subject
 
 MAKES_A_FUNCTION = (
@@ -32,8 +32,10 @@ def maps_a_suspect(subject: Subject) -> bool:
     calls = b"\n".join(code[offset : offset + 80] for offset in matches(code, MAPS))
     if not calls:
         return False
-    if subject.is_small or occur(calls, _SUSPECTS):
+    if subject.is_small_script or occur(calls, _SUSPECTS):
         return True
+    if subject.is_small:
+        return any(find(source, _SUSPECTS) for source in subject.program())
     named = set(re.findall(rb"\w+", calls))
     return any(
         named.intersection(source.outline.owners(offset)[-1:])

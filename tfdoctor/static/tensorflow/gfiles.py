@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from tfdoctor.source.lowering import text
-from tfdoctor.static.engine.calls import Call, Called, Site
+from tfdoctor.static.engine.calls import Call, Site
 from tfdoctor.static.engine.logic import FALSE, TRUE, Guard
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Const, Unknown, Value, text_of
@@ -61,7 +61,7 @@ class Contents(Unknown):
         return super().test(m, question)
 
     def do_decode(self, call: Call) -> Value:
-        call.m.emit(Called("bytes.decode", call.after(self)))
+        call.m.emit_call("bytes.decode", call.after(self))
         return Unknown()
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from tfdoctor.static.library.registry import SPELLINGS
 
@@ -36,8 +37,14 @@ _REWRITES = [
 
 def _canonical(name: str) -> str:
     for pattern, replacement in _REWRITES:
-        name = re.sub(pattern, replacement, name)
+        if _first_words(pattern) in name:  # most patterns then needn't even be compiled
+            name = re.sub(pattern, replacement, name)
     return name
+
+
+@cache
+def _first_words(pattern: str) -> str:
+    return re.split(r"[(]|\\\w|\[", pattern)[0].lstrip("^").replace("\\", "")
 
 
 SPELLINGS.update(dict.fromkeys(("tensorflow", "tensorflow_core", "tf_slim"), _canonical))

@@ -139,16 +139,22 @@ class Node(Value):
         return result
 
     def absorb(self, m: Machine, others: Choice) -> Value | None:
-        return Node([others]) if type(self) is Node else None
+        return Node([others]) if type(self) in (Node, Untold) else None
 
     def derive(self, call: Call, callee: Value) -> Value:
-        return Derived(getattr(callee, "name", ""), Node([callee, *call.values()]))
+        return Derived(getattr(callee, "name", ""), Untold([callee, *call.values()]))
 
 
 class Bundle(Node):
     """Several nodes that go together, as in a list."""
 
     is_firm = True
+
+
+class Untold(Node):
+    """What unseen code may have built."""
+
+    is_notable = True
 
 
 class Derived(Unknown):
@@ -185,7 +191,7 @@ def graph_values(values: Iterable[Value]) -> list[Node | Choice]:
             found.append(value)
         elif type(value) is Derived:
             found.append(value.node)
-        elif isinstance(value, (Seq, Dict, Choice)) and id(value) not in seen:
+        elif value.is_nest and id(value) not in seen:
             seen.add(id(value))
             if type(value) is not Choice:
                 pending += value.held()

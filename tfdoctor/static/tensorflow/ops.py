@@ -33,6 +33,7 @@ from tfdoctor.static.tensorflow.nodes import (
     Bundle,
     Derived,
     Node,
+    Untold,
     built,
     make_op,
     one_op,
@@ -41,15 +42,16 @@ from tfdoctor.static.tensorflow.nodes import (
 from tfdoctor.static.tensorflow.scopes import scoped_arguments
 
 _MAY_ADD_SUMMARIES = re.compile(r"summar|slim|contrib|nets")
-_UNTOLD = Node()  # an argument that may be a tensor, of any graph
+_UNTOLD = Untold()  # an argument that may be a tensor, of any graph
 _VALUE_INITIALIZER = re.compile(r"_initializer(_conv2d)?$|\.initializers\.")
 
 
 def _finished(call: Call, node: Node) -> Node:
     graph = default_graph(call.m)
+    given = leaves(call.values()) if node.op != "tf.constant" else ()
+    if any(isinstance(value, Unknown) and not value.plain for value in given):
+        node.inputs.append(_UNTOLD)
     if makes_a_tensor(node.op):
-        if any(isinstance(value, Unknown) and not value.plain for value in leaves(call.values())):
-            node.inputs.append(_UNTOLD)
         built(call.m, node, call.site, is_tensor=True)
     elif node.op == "tf.no_op":
         node.is_firm = True  # its only inputs are control dependencies

@@ -321,7 +321,7 @@ def fetched_values(fetches: Value, through_choices: bool = True) -> Iterator[Val
     pending, seen = [fetches], set()
     while pending:
         value = pending.pop()
-        if not isinstance(value, (Seq, Dict, Choice)):
+        if not value.is_nest:
             yield value
         elif id(value) not in seen and (through_choices or type(value) is not Choice):
             seen.add(id(value))

@@ -143,7 +143,7 @@ class Tracer:
     def run(self, m: Machine, trace: Trace, body: Callable[[], Value]) -> Value:
         if not self.has_traced:
             self.has_traced, self._first_order = True, Node().order
-            m.listen(Called, lambda event: self._called(m, event))
+            m.listen_for_calls(bool, lambda event: self._called(m, event))
             m.listen(Built, lambda event: self._built(m, event))
             m.listen(Tested, lambda event: self._tested(m, event))
             m.listen(Appended, lambda event: self._appended(m, event))
