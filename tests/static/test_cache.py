@@ -281,7 +281,7 @@ def test_a_check_that_broke_off_is_not_kept(tree, monkeypatch):
     tree.write(PLAIN)
     with monkeypatch.context() as patch:
         patch.delenv("TFDOCTOR_DEBUG", raising=False)
-        patch.setattr(Analyzer, "_follow", lambda *_: 1 / 0)
+        patch.setattr(Analyzer, "_check", lambda *_: 1 / 0)
         assert tree.check().has_crashed
     assert rules(tree.check()) == {RULE}
 

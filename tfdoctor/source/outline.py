@@ -156,10 +156,6 @@ def is_class_name(name: bytes) -> bool:
     return name.lstrip(b"_")[:1].isupper()
 
 
-def word_at(code: bytes, offset: int) -> bytes:
-    return re.split(rb"\W", code[offset : offset + _LONG_LINE], maxsplit=1)[0]
-
-
 def occurrences(code: bytes, text: bytes, step: int = 1) -> Iterator[int]:
     offset = code.find(text)
     while offset >= 0:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-import os
-
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
@@ -13,6 +10,7 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
 from tfdoctor.static.library import builtin_functions, strings
 from tfdoctor.static.library.registry import BASES, METHODS, External
+from tfdoctor.static.loading import load_folder
 from tfdoctor.static.tensorflow.graphs import Graph
 from tfdoctor.static.tensorflow.scopes import Scope
 
@@ -27,13 +25,6 @@ _SIGNS_OF_A_SESSION = {
     "MonitoredTrainingSession",
 }
 _SIGNS_OF_GRAPH_CODE = (b"tensorflow", b"tf.", b"keras", b"sess", b".run(", b".eval(")
-
-
-def load_folder(name: str) -> None:
-    """Import each module of a subpackage. They register themselves, so none is listed."""
-    for entry in sorted(os.listdir(os.path.join(os.path.dirname(__file__), name))):
-        if entry.endswith(".py") and not entry.startswith(("_", ".")):
-            importlib.import_module(f"{__package__}.{name}.{entry[:-3]}")
 
 
 @fact

@@ -1,4 +1,4 @@
-"""The checks. Every module in this folder is loaded, and every subclass of a base here is run."""
+"""The checks. Every module in this folder is loaded, and every subclass of `Check` is run."""
 
 from __future__ import annotations
 
@@ -6,22 +6,12 @@ import enum
 from collections.abc import Iterable
 
 from tfdoctor.findings import Finding
-from tfdoctor.source.file import SourceFile
 from tfdoctor.source.sketch import NeedsWholeSyntaxError
 from tfdoctor.static.engine.frames import Loop
 from tfdoctor.static.engine.logic import Guard
 from tfdoctor.static.engine.machine import Machine
-from tfdoctor.static.selection.search import Triggers, find, holds
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.verdicts import calm
-
-_MAKES_A_SESSION = (
-    r"ession(?:(?<=Session)|(?<=(?:test_|self\.)session)|(?<=cached_session))\(",
-    r"Supervisor\(",
-)
-
-
-RUNS = (r"\.run\(", r"\.eval\(", r"\.evaluate\(")
 
 
 class Proof(enum.IntEnum):
@@ -32,38 +22,8 @@ class Proof(enum.IntEnum):
     WITH_DECORATORS = enum.auto()
 
 
-def sessions_made(source: SourceFile) -> list[int]:
-    found = find(source, _MAKES_A_SESSION)
-    is_only_for_keras = found and holds(source, (r"set_session\(",)) and not holds(source, RUNS)
-    return [] if is_only_for_keras else found
-
-
-class FileCheck:
-    """Reads the text of one file. It sees every file, so it rules most out by their bytes."""
-
-    def __init__(self, subject: Subject) -> None:
-        self.subject = subject
-
-    def suspects(self) -> bool:
-        """Whether there may be a finding. This must not touch the file's syntax."""
-        raise NotImplementedError
-
-    def confirm(self) -> Iterable[Finding]:
-        raise NotImplementedError
-
-
 class Check:
     """Listens to the events of one entry point."""
-
-    # Code that can't reach a match of these patterns isn't interpreted for this check's sake.
-    # They see the usual spellings, `tf.` and `np.`, whatever a file imports.
-    triggers: Triggers = staticmethod(sessions_made)
-
-    # The other half of the fault. If given, a function or class must reach one of these too.
-    counterparts: Triggers = ()
-
-    # In a program that isn't small, a function that calls a trigger must hold one of these itself.
-    callers_part: Triggers = RUNS
 
     proof = Proof.WITH_DECORATORS
 
@@ -72,11 +32,6 @@ class Check:
         self.subject = subject
         self.findings: list[Finding] = []
         self.listen()
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        """Whether its triggers count in this file. It listens in every file all the same."""
-        return True
 
     def listen(self) -> None:
         raise NotImplementedError

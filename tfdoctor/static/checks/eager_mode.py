@@ -19,7 +19,7 @@ from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Const
 from tfdoctor.static.library.registry import External
 from tfdoctor.static.places import reached_from, tensorflow_name
-from tfdoctor.static.subject import Subject
+from tfdoctor.static.selection.topics import ENABLES_EAGER, may_be_eager
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran, Session, fetched_values
 from tfdoctor.static.verdicts import by_default
@@ -46,7 +46,6 @@ GRAPH_ONLY = {
 GRAPH_ONLY_WHEN_BARE = {"tf.train.Saver", "tf.train.Supervisor", "tf.summary.merge_all"}
 # With any of these in a program, the mode can't be told from what the interpreter sees.
 _STEERS_THE_MODE = (b"executing_eagerly", b"__enter__(", b"enter_context(", b"graph_mode", b"exec(")
-_ENABLES = b"enable_eager_execution"
 _LEAVE_THE_MODE = {"keras", "tf_keras", "tensorflow_hub", "tensorflow_datasets", "tfdoctor"}
 
 
@@ -61,25 +60,21 @@ def _is_tensorflows(function: str) -> bool:
 
 
 class EagerMode(Check):
-    triggers = (r"placeholder\(", r"_producer\(", r"tf\.gradients\(", r"v1\.gradients\(")
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return subject.target.starts_eager or _ENABLES in subject.source.code
-
     def listen(self) -> None:
         self._conflict: _Conflict | None = None
         self._enabled_at: Site | None = None
         self._disabled_at: Site | None = None
         self._has_own_graph = False
         self._was_eager: dict[Syntax, bool] = {}  # each time that this call was made
-        if self.concerns(self.subject) or self._may_be_enabled_elsewhere():
+        if may_be_eager(self.subject) or self._may_be_enabled_elsewhere():
             self.m.listen_for_calls(_is_tensorflows, self._called)
             self.m.listen(Ran, self._ran)
 
     def _may_be_enabled_elsewhere(self) -> bool:
         subject = self.subject
-        return subject.is_small_script and any(_ENABLES in each.code for each in subject.program())
+        return subject.is_small_script and any(
+            ENABLES_EAGER in each.code for each in subject.program()
+        )
 
     def _is_eager(self) -> bool:
         m = self.m

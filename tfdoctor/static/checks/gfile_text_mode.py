@@ -11,7 +11,7 @@ from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.engine.calls import Call, Called, Site, leaves
 from tfdoctor.static.engine.containers import Dict
 from tfdoctor.static.engine.values import Value, text_of
-from tfdoctor.static.selection.gfile_uses import text_handed_on
+from tfdoctor.static.selection.gfile_uses import BINARY_ENDINGS
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile, Read
 from tfdoctor.static.tensorflow.sessions import Ran
 
@@ -23,7 +23,6 @@ _TAKES_BYTES = (
     r"|scipy\.(io\.(loadmat|wavfile\.read)|misc\.imread)|base64\.\w*b64encode|codecs\.StreamReader"
     r"|hashlib\.(md5|sha\d+)|bytes\.decode"
 )
-_BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz", ".zip", ".wav")
 
 
 def _may_take_bytes(function: str) -> bool:
@@ -31,14 +30,6 @@ def _may_take_bytes(function: str) -> bool:
 
 
 class GFileTextMode(Check):
-    triggers = staticmethod(text_handed_on)
-    counterparts = (
-        *("FromString", "pickle", "Pickle", r"np\.load", "numpy.load", "frombuffer", "BytesIO"),
-        *("struct.un", "gzip", "zipfile", "tarfile", r"Image\.open", "scipy"),
-        *("base64", "codecs", "hashlib"),
-        *("Bytes", "bytes", r"decode_[ijpgbwa]", r"\.decode\(", "Decode", "jpeg"),
-        *map(re.escape, _BINARY_ENDINGS),
-    )
     proof = Proof.QUICK
 
     def listen(self) -> None:
@@ -65,7 +56,7 @@ class GFileTextMode(Check):
     def _read(self, event: Read) -> None:
         self._read_from.append(event.file)
         endings = event.file.path_endings(self.m)
-        if endings and all(ending.lower().endswith(_BINARY_ENDINGS) for ending in endings):
+        if endings and all(ending.lower().endswith(BINARY_ENDINGS) for ending in endings):
             self._consumed(event.file, event.site)
 
     def _ran(self, ran: Ran) -> None:

@@ -8,8 +8,6 @@ from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.engine.calls import Call, Called
 from tfdoctor.static.engine.values import Const, Value, text_of
 from tfdoctor.static.places import reached_from
-from tfdoctor.static.selection.gfile_uses import handed_on
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.gfiles import ArchiveUsed, GFile
 
 # Whether each writes. None where its `mode` decides.
@@ -29,21 +27,7 @@ def _takes_a_file(function: str) -> bool:
 
 
 class GFileZip(Check):
-    triggers = (
-        r"ZipFile\(",
-        r"is_zipfile\(",
-        "savez",
-        r"_npz\(",
-        r"np\.load\(",
-        r"numpy\.load\(",
-        r"= load\(",
-    )
-    counterparts = staticmethod(handed_on)
     proof = Proof.QUICK
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return any(map(handed_on, subject.nearby))
 
     def listen(self) -> None:
         self.m.listen_for_calls(_takes_a_file, self._called)

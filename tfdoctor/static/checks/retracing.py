@@ -30,8 +30,6 @@ _KEEPS_THE_SHAPE = ("tf.constant", "tf.cast")
 
 
 class Retracing(Check):
-    triggers = ()  # the loop may be many calls from the function: it is found in small scripts
-
     def listen(self) -> None:
         self._model_made_at = 0
         self._fresh: set[tuple[Loop, object]] = set()  # the loop has made and called this function

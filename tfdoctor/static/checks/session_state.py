@@ -7,33 +7,13 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.places import beside, name_of, reached_from
-from tfdoctor.static.selection.search import holds
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.nodes import SessionWanted
 from tfdoctor.static.tensorflow.sessions import How, Provided, Ran, Session
 from tfdoctor.static.verdicts import calm
 
-_USES_THE_DEFAULT = (
-    r"\.eval\(",
-    r"\.run(?<!app\.run)\(\s*(\)|\{|feed_dict)",
-)
-_NAMES_A_SESSION = (r"ession\(", r"sess\b", "TestCase")
-
 
 class SessionState(Check):
-    # A file that makes a session is interpreted anyway, and one that names a session is given it.
-    triggers = _USES_THE_DEFAULT
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        source = subject.source
-        return (
-            b"tensorflow" in source.code
-            and holds(source, _USES_THE_DEFAULT)
-            and not holds(source, _NAMES_A_SESSION)
-        )
-
     def listen(self) -> None:
         self._told: set[Session | None] = set()
         self.m.listen(Ran, lambda ran: self._used(ran.session, ran.site))

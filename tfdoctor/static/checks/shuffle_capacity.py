@@ -12,8 +12,6 @@ from tfdoctor.static.verdicts import by_default
 
 
 class ShuffleCapacity(Check):
-    triggers = ("huffle(?:_batch|Queue)",)
-
     def listen(self) -> None:
         self.m.listen(ShuffleQueueCreated, self._created)
 

@@ -13,8 +13,6 @@ from tfdoctor.static.engine.calls import Called, Site, Tested
 from tfdoctor.static.engine.logic import FALSE, TRUE
 from tfdoctor.static.engine.values import Value
 from tfdoctor.static.places import reached_from, tensorflow_name
-from tfdoctor.static.selection.search import holds
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
 from tfdoctor.static.tensorflow.sessions import Ran
@@ -52,14 +50,6 @@ def _turns_eager_off(function: str) -> bool:
 
 
 class TensorAsBool(Check):
-    # For a model with no session in sight.
-    triggers = (r"if tf\.(\w+\.)*(equal|not_equal|less|greater|reduce_|is_nan|shape|size)",)
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        """Without a placeholder, its tensors may be eager."""
-        return holds(subject.source, (r"\.placeholder\(",))
-
     def listen(self) -> None:
         self._tests: list[_Test] = []
         self._inspected: set[Value] = set()  # code that asks for the type handles both kinds

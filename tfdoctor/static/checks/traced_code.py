@@ -11,13 +11,6 @@ from tfdoctor.static.engine.calls import Called, Site, Tested, leaves
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import Unknown, Value
 from tfdoctor.static.places import reached_from, tensorflow_2_name
-from tfdoctor.static.selection.traced_text import (
-    MAKES_A_FUNCTION,
-    MAPS,
-    is_near_a_function,
-    maps_a_suspect,
-)
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.functions import Invoked
 from tfdoctor.static.tensorflow.nodes import Built
 from tfdoctor.static.tensorflow.tracing import (
@@ -43,13 +36,6 @@ _MAY_PASS_THROUGH = ("tf.cast", "tf.to_")  # given the type that it has, a tenso
 
 
 class TracedCode(Check):
-    triggers = (*MAKES_A_FUNCTION, *MAPS)
-    callers_part = ()
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return is_near_a_function(subject) or maps_a_suspect(subject)
-
     def listen(self) -> None:
         self._tracer = self.m.state(Tracer)
         self._optimizers: set[str] = set()  # the classes that were called

@@ -12,8 +12,6 @@ from tfdoctor.static.engine.containers import Dict, Seq
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.values import NO, Unknown, Value
 from tfdoctor.static.places import tensorflow_name
-from tfdoctor.static.selection.search import holds
-from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.building import CollectionRead, NormBuilt, StepHandedOver, Update
 from tfdoctor.static.tensorflow.needs import Needs
 from tfdoctor.static.tensorflow.nodes import Node
@@ -22,12 +20,6 @@ from tfdoctor.static.verdicts import by_default
 
 
 class UpdateOps(Check):
-    triggers = (r"EstimatorSpec\(",)
-
-    @classmethod
-    def concerns(cls, subject: Subject) -> bool:
-        return holds(subject.source, (r"layers\.batch_normalization\(",))
-
     def listen(self) -> None:
         self._pending: dict[Node, Update] = {}  # by the layer's output
         self._trained: dict[Update, Site] = {}

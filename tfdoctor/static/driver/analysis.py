@@ -1,28 +1,28 @@
-"""Checks one file: reads its text, then interprets its entry points with the checks listening."""
+"""Checks one file: reads its text, then has the entry points that are worth it interpreted."""
 
 from __future__ import annotations
 
 import sys
-from functools import partial
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tfdoctor.source.damage import may_be_damaged
 from tfdoctor.source.file import InvalidSyntaxError
 from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import UnreadableError
-from tfdoctor.static.checks import Check, FileCheck
-from tfdoctor.static.driver.passes import Passes, Setup
 from tfdoctor.static.driver.stack import with_room
 from tfdoctor.static.driver.suppression import faulty_comments, silenced
+from tfdoctor.static.file_checks import FileCheck
+from tfdoctor.static.loading import load_folder
 from tfdoctor.static.options import Options, Overlay
 from tfdoctor.static.reports import FileReport
-from tfdoctor.static.selection import entries
-from tfdoctor.static.selection.allowances import for_a_function
-from tfdoctor.static.selection.model_code import inputs_made
-from tfdoctor.static.selection.plans import Plan, Planner
+from tfdoctor.static.selection.plans import Planner
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.targeting import Targeting
-from tfdoctor.static.world import World, load_folder
+
+if TYPE_CHECKING:
+    from tfdoctor.static.driver.following import Follower
 
 _RECURSION_LIMIT = 4000
 _MOST_BYTES_HELD = 32 << 20  # what is learnt of a file takes about three times its size
@@ -31,8 +31,8 @@ _MOST_BYTES_HELD = 32 << 20  # what is learnt of a file takes about three times 
 class Analyzer:
     def __init__(self, options: Options, overlay: Overlay = ()) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-        world = World()
-        load_folder("checks")
+        load_folder("file_checks")
+        self._wants_trails = options.wants_trails
         self._recorder = None
         if options.wants_evidence:
             from tfdoctor.static.cache.recorder import Recorder
@@ -42,9 +42,14 @@ class Analyzer:
         self._file_checks = FileCheck.__subclasses__()
         self._targeting = Targeting(self._project, options.target_tf)
         self._imports = ImportGraph(self._project)
-        self._planner = Planner(self._imports, Check.__subclasses__())
-        input_heat = self._project.ledger.memoize(self._planner.relevance(inputs_made).near_heat)
-        self._setup = Setup(world, Check.__subclasses__(), input_heat, options.wants_trails)
+        self._planner = Planner(self._imports)
+
+    @cached_property
+    def _follower(self) -> Follower:
+        """Most files need no interpreter, and to import it takes longer than their check."""
+        from tfdoctor.static.driver.following import Follower
+
+        return Follower(self._planner, self._project.ledger, wants_trails=self._wants_trails)
 
     @property
     def is_full(self) -> bool:
@@ -84,17 +89,5 @@ class Analyzer:
         for check in file_checks:
             report.from_script += check.confirm()
         if plan := self._planner.plan(subject):
-            with_room(self._follow, plan, subject, report)
+            with_room(self._follower.follow, plan, subject, report)
         report.silenced = silenced(report.findings, self._project)
-
-    def _follow(self, plan: Plan, subject: Subject, report: FileReport) -> None:
-        passes = Passes(self._setup, subject, plan.near)
-        if plan.as_script:
-            report.from_script += passes.follow(entries.run_script, plan.as_script)
-        for entry in entries.function_entries(subject, plan.functions) if plan.functions else ():
-            if entry.start not in passes.reached:
-                run = partial(entries.run_function, entry=entry)
-                allowance = for_a_function(subject, is_test=entry.is_test)
-                report.from_functions += passes.follow(run, allowance)
-        report.trails += passes.trails
-        report.out_of_budget += passes.out_of_budget

@@ -17,17 +17,17 @@ from tfdoctor.source.file import SourceFile
 from tfdoctor.source.sketch import NeedsWholeSyntaxError
 from tfdoctor.static.checks import Check, Proof
 from tfdoctor.static.driver import garbage
+from tfdoctor.static.driver.entries import run_inner_functions
 from tfdoctor.static.driver.trails import trails_of
 from tfdoctor.static.engine.budget import MAX_WORK_ON_A_FILE, OutOfBudgetError
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.reports import Trail
 from tfdoctor.static.selection.allowances import FOR_A_SUSPECT, Allowance
-from tfdoctor.static.selection.entries import run_inner_functions
-from tfdoctor.static.selection.model_code import ModelCode
 from tfdoctor.static.selection.relevance import Heat
-from tfdoctor.static.selection.skimming import Skimmer
-from tfdoctor.static.selection.suspicion import SuspectError
+from tfdoctor.static.skimming.model_code import ModelCode
+from tfdoctor.static.skimming.skimmer import Skimmer
+from tfdoctor.static.skimming.suspicion import SuspectError
 from tfdoctor.static.subject import Subject
 from tfdoctor.static.tensorflow.sessions import Ran
 from tfdoctor.static.world import World

@@ -20,6 +20,7 @@ MAX_WORK = 200_000
 MAX_WORK_ON_A_FILE = 1_000_000  # past this, no more of its entry points are begun
 MAX_READ_FOR_REPAIRS = 1 << 20  # bytes, in the check of one file
 _PATIENCE = 3_000
+_HURRIED_PATIENCE = 160
 
 
 class OutOfBudgetError(Exception):
@@ -50,7 +51,7 @@ class Budget:
 
     def hurry(self) -> None:
         self.is_hurried = True
-        self._review_at = self._patience = _PATIENCE // 8
+        self._review_at = self._patience = _HURRIED_PATIENCE
 
     def note_progress(self) -> None:
         self.progress_at = self.spent

@@ -18,8 +18,9 @@ from tfdoctor.static.engine.values import Choice, Const, Unknown, Value
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
-_MAX_DATA_PASSES = 6
-_MAX_PASSES = 40
+# The passes that are unrolled: over any items, and over mere data.
+_MAX_PASSES = (40, 6)
+_HURRIED_PASSES = (4, 1)
 
 
 class Endless(Unknown):
@@ -53,9 +54,10 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
             return
         items, exact = source.elements(m)
         loop.count = len(items) if exact else source.count if isinstance(source, Counted) else None
-        if len(items) > (_MAX_DATA_PASSES if exact else 1) and all(map(_is_data, items)):
-            items, exact = [m.any_of(items) if len(items) <= _MAX_DATA_PASSES else Unknown()], False
-        elif len(items) > _MAX_PASSES:
+        most, most_for_data = _HURRIED_PASSES if m.budget.is_hurried else _MAX_PASSES
+        if len(items) > (most_for_data if exact else 1) and all(map(_is_data, items)):
+            items, exact = [m.any_of(items) if len(items) <= most_for_data else Unknown()], False
+        elif len(items) > most:
             m.escape(items)
             items, exact = [m.any_of(items)], False
         loop.summarized, loop.bounded = not exact, not isinstance(source, Endless)

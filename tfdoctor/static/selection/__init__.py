@@ -1,1 +1,1 @@
-"""Chooses what is worth interpreting. Most of a large tree never is."""
+"""Chooses, from the bytes alone, what is worth interpreting. Most of a large tree never is."""

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from typing import NamedTuple
 
-from tfdoctor.static.engine.budget import MAX_WORK
 from tfdoctor.static.subject import Subject
+
+_UTILITIES = (
+    r"tensorflow(\.compat\.v\d)?(\.(app|flags|logging|gfile|python_io|test\.main|compat\.as_\w+"
+    r"|io\.(gfile|TFRecordWriter)|train\.(\w*Example|Feature\w*|\w+List))\b.*)?"
+)
 
 
 class Allowance(NamedTuple):
@@ -18,7 +24,7 @@ class Allowance(NamedTuple):
 
 
 _AT_ONCE = Allowance(0, is_hurried=True, skims_own_file=True, reads_sketches=True)
-FOR_A_SUSPECT = _AT_ONCE._replace(work=MAX_WORK)
+FOR_A_SUSPECT = _AT_ONCE._replace(work=sys.maxsize)
 
 
 def for_a_script(subject: Subject, *, reaches_a_session: bool) -> Allowance:
@@ -26,9 +32,15 @@ def for_a_script(subject: Subject, *, reaches_a_session: bool) -> Allowance:
         return _AT_ONCE._replace(doubts_queues=b"Coordinator" in subject.source.code)
     if reaches_a_session:
         return Allowance(60_000)
-    return Allowance(6_000) if subject.is_small_script else _AT_ONCE
+    return Allowance(6_000) if subject.is_small_script and _may_build(subject) else _AT_ONCE
 
 
 def for_a_function(subject: Subject, *, is_test: bool) -> Allowance:
     allowance = Allowance(1_000) if subject.is_small else _AT_ONCE
     return allowance._replace(doubts_weights=not is_test)  # a test of ops needs no initializer
+
+
+def _may_build(subject: Subject) -> bool:
+    """Many scripts use TensorFlow only for its flags, logs, files and records."""
+    names = (name for source in subject.program() for name in subject.about(source).spelled.names())
+    return not all(re.fullmatch(_UTILITIES, name) for name in names)

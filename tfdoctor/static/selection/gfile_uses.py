@@ -13,6 +13,7 @@ from tfdoctor.source.outline import mentions
 from tfdoctor.source.syntax import fact
 from tfdoctor.static.selection.search import matches
 
+BINARY_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".pb", ".npy", ".npz", ".gz", ".zip", ".wav")
 _OPENERS = ("GFile", r"gfile\.Open", "FileIO")
 _OPENING = rb"[\w.]+ *\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)(?: as (\w+)\s*[:,])?"
 _NOT_TEXT_INPUT = rb"""["'](?:rb|[wa]b?\+?)["'][\s,]*\)(?: as .*)?$"""

@@ -9,18 +9,20 @@ import re
 from collections.abc import Callable, Iterator
 
 from tfdoctor.source.file import SourceFile
-from tfdoctor.source.outline import Holder, word_at
-from tfdoctor.static.checks import RUNS
+from tfdoctor.source.outline import Holder
 from tfdoctor.static.selection.relevance import Heat, Relevance
 from tfdoctor.static.selection.search import Triggers
+from tfdoctor.static.selection.topics import RUNS
 from tfdoctor.static.subject import Subject
 
+_MAKES_A_VARIABLE = (r"ariable\(",)
+_INITIALIZES_ALL = ("global_variables_init", "initialize_all_var")
 _BY_HAND = (r"\.initializer\b", r"\.variables_initializer")
 # What a run may need, and what a test that provides it says.
 _NEEDS: list[tuple[Triggers, Triggers]] = [
     (
-        (r"ariable\(", r"layers\.", r"slim\.", r"minimize\("),
-        ("global_variables_init", "initialize_all_var", r"\.restore\(", *_BY_HAND),
+        (*_MAKES_A_VARIABLE, r"layers\.", r"slim\.", r"minimize\("),
+        (*_INITIALIZES_ALL, r"\.restore\(", *_BY_HAND),
     ),
     (
         (r"metrics\.\w+\(", "streaming_", "num_epochs", "filenames_once", "local_variable\\("),
@@ -58,28 +60,23 @@ def suspect_tests(source: SourceFile, relevance: Callable[[Triggers], Relevance]
 
     holder = source.outline.holder
 
-    def last_reaching(triggers: Triggers) -> dict[Holder, int]:
-        return {holder(at): at for at in relevance(triggers).own_heat(source).places}
+    def last_holding(triggers: Triggers) -> dict[Holder, int]:
+        return {holder(at): at for at in sorted(relevance(triggers).offsets(source))}
 
-    signs = last_reaching(_ALWAYS) | last_reaching(_loops_that_build_and_run)
+    def reaching(triggers: Triggers) -> set[Holder]:
+        return set(map(holder, relevance(triggers).own_heat(source).places))
+
+    suspects = {*last_holding(_ALWAYS), *last_holding(_loops_that_build_and_run)}
     for need, remedy in _NEEDS:
-        needed = last_reaching(need)
-        provided = last_reaching(remedy) if needed else {}
-        own = relevance(need).offsets(source)
-        signs |= {
-            test: at
-            for test, at in needed.items()
-            if test not in provided or (at > provided[test] and at in own)
-        }
-    running = last_reaching(RUNS) if signs else {}
-    # Of the tests whose sign is the call of one helper, the first stands for all.
-    helpers = {name for test in signs for name in test[-1:]}
-    first_by_sign: dict[object, Holder] = {}
-    for test, at in signs.items():
-        if test in running:
-            name = word_at(source.code, at)
-            first_by_sign.setdefault(name if name in helpers else at, test)
-    return set(first_by_sign.values())
+        if needy := last_holding(need).keys() - suspects:
+            suspects |= needy - reaching(remedy)
+    if variables := last_holding(_MAKES_A_VARIABLE):
+        initializers = last_holding(_INITIALIZES_ALL)
+        suspects.update(test for test, at in variables.items() if at > initializers.get(test, at))
+    # A helper gets its arguments from the first test that calls it.
+    callers = [source.outline.uses(name)[:1] for each in suspects for name in each[-1:]]
+    suspects.update(holder(at) for places in callers for at in places)
+    return suspects and suspects & reaching(RUNS)
 
 
 def _loops_that_build_and_run(source: SourceFile) -> Iterator[int]:

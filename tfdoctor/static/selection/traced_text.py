@@ -9,27 +9,28 @@ from tfdoctor.source.syntax import fact
 from tfdoctor.static.selection.search import find, holds, matches, occur
 from tfdoctor.static.subject import Subject
 
-MAKES_A_FUNCTION = (
+_MAKES_A_FUNCTION = (
     *(r"@tf\.function", r" tf\.function\(", r"=tf\.function\(", r"\(tf\.function\("),
     r"\.v[12]\.function\b",
 )
-MAPS = (r"\.map\(", r"\.flat_map\(", r"\.interleave\(")
+_MAPS = (r"\.map\(", r"\.flat_map\(", r"\.interleave\(")
+TRACES = _MAKES_A_FUNCTION + _MAPS
 _SUSPECTS = (r"\.numpy\(", r"np\.(?!float|u?int)\w+ *[.(]", r"tf\.Variable\(")
 
 
-def is_near_a_function(subject: Subject) -> bool:
-    return any(_makes_a_function(each) for each in subject.nearby)
+def may_be_at_fault(subject: Subject) -> bool:
+    return any(map(_makes_a_function, subject.nearby)) or _maps_a_suspect(subject)
 
 
 @fact
 def _makes_a_function(source: SourceFile) -> bool:
-    return b".function" in source.usual.text and holds(source, MAKES_A_FUNCTION)
+    return b".function" in source.usual.text and holds(source, _MAKES_A_FUNCTION)
 
 
-def maps_a_suspect(subject: Subject) -> bool:
+def _maps_a_suspect(subject: Subject) -> bool:
     """In a large program, the mapped function itself must look the part."""
     code = subject.source.usual.text
-    calls = b"\n".join(code[offset : offset + 80] for offset in matches(code, MAPS))
+    calls = b"\n".join(code[offset : offset + 80] for offset in matches(code, _MAPS))
     if not calls:
         return False
     if subject.is_small_script or occur(calls, _SUSPECTS):

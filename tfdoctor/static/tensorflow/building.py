@@ -16,7 +16,7 @@ from tfdoctor.static.tensorflow.nodes import Node
 # Up to a line that doesn't go on with the arguments.
 _EVALUATING_TWIN = rb"norm\w* *\((?:[^\n#]|(?<=[,(\[{\\])\n|#.*\n){0,400}?training *=[\s\\]*False"
 # Each returns one tensor, which needs all the tensors that it was given.
-_TENSOR_FUNCTIONS = re.compile(
+_TENSOR_FUNCTIONS = (
     r"tf\.(math\.|linalg\.|random\.|strings\.|dtypes\.)?"
     r"(reduce_\w+|random_(normal|uniform|shuffle|crop)|(truncated_)?normal|uniform|multinomial"
     r"|add(_n)?|subtract|multiply|div(ide)?|truediv|floordiv|mod|negative|abs|sign|pow|square"
@@ -44,7 +44,7 @@ _TENSOR_FUNCTIONS = re.compile(
 
 @cache
 def makes_a_tensor(function: str) -> bool:
-    return bool(_TENSOR_FUNCTIONS.fullmatch(function))
+    return bool(re.fullmatch(_TENSOR_FUNCTIONS, function))
 
 
 class Placeholder(Node):

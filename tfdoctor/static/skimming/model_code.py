@@ -10,16 +10,17 @@ from tfdoctor.source.outline import Span
 from tfdoctor.static.selection.gfile_uses import handed_on, text_handed_on
 from tfdoctor.static.selection.relevance import Heat
 from tfdoctor.static.selection.search import find, matches
+from tfdoctor.static.selection.topics import USES_THE_DEFAULT_SESSION
 
 _MAKES_INPUT = (
     *(r"_producer\(", r"train\.(shuffle_)?batch", r"Provider\(", r"Queue\("),
     r"placeholder\(",
 )
 _HANDLES_STATE = (
-    *(r"sess(ion)?\b", r"Session\(", "Supervisor", r"Saver\(", r"\.run\(", r"\.eval\("),
-    *("ueue", "_producer", r"batch(?<!to_batch)(_join)?\(", r"Provider\(", r"_iterator\("),
-    *("num_epochs", "filenames_once", r"metrics\.", "streaming_", "able_from", "HashTable"),
-    "ZipFile",
+    *(r"sess(ion)?\b", r"Session\(", "Supervisor", r"Saver\(", *USES_THE_DEFAULT_SESSION),
+    *("ueue", "_producer", r"batch(?<!to_batch)(?<!\.batch)(_join)?\(", r"Provider\("),
+    *("num_epochs", "filenames_once", r"\.metrics\.[a-z]", "streaming_", "able_from", "HashTable"),
+    *(r"_iterator\(", "ZipFile"),
 )
 _MAY_BE_AT_FAULT = (r"batch_norm", r"if tf\.", r"Graph\(", "_default_graph", r"tf\.function")
 _CALLED = re.compile(rb"(\w+) *\(")

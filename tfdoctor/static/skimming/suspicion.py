@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tfdoctor.static.engine.calls import Call
+from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Unknown
 from tfdoctor.static.selection.allowances import Allowance
 from tfdoctor.static.tensorflow.graphs import GLOBAL, LOCAL, Graph, Resource, default_graph
 from tfdoctor.static.tensorflow.managed import ManagedSession
 from tfdoctor.static.tensorflow.nodes import Untold
-from tfdoctor.static.tensorflow.sessions import Ran, Session, fetched_values
+from tfdoctor.static.tensorflow.sessions import How, Ran, Session, fetched_values
 from tfdoctor.static.tensorflow.threads import Joined, Started
-from tfdoctor.static.verdicts import calm, find_lack
 
 
 class SuspectError(Exception):
@@ -41,7 +41,8 @@ class Suspicion:
             self._weights[graph] = _imagined(call, GLOBAL)
 
     def _weights_are_needed(self, ran: Ran) -> None:
-        if not ran.needs.setters and _may_need_skipped_code(ran):
+        is_restored = any(each.how is How.RESTORE for each in ran.session.provisions)
+        if not is_restored and not ran.needs.setters and _may_need_skipped_code(ran):
             self._require(ran.session, self._weights)
 
     def _input_is_needed(self, ran: Ran) -> None:
@@ -61,7 +62,7 @@ class Suspicion:
         m, resource = self._m, imagined.get(session.graph)
         if not resource or isinstance(session, ManagedSession):
             return
-        if find_lack(m, session, calm(m, m.here), session.ready(m, resource)):
+        if m.here != FALSE and not m.logic.overlap(m.here, session.ready(m, resource)):
             raise SuspectError
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.versions import Cause, Use, removed_api
-from tfdoctor.static.checks import FileCheck
+from tfdoctor.static.file_checks import FileCheck
 from tfdoctor.versions.names import missing_from
 
 

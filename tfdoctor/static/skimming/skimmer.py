@@ -21,10 +21,10 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Module
 from tfdoctor.static.engine.values import Unknown, Value, foreign
 from tfdoctor.static.selection.allowances import Allowance
-from tfdoctor.static.selection.layers import Layers
-from tfdoctor.static.selection.model_code import ModelCode
 from tfdoctor.static.selection.search import occur
-from tfdoctor.static.selection.suspicion import Suspicion
+from tfdoctor.static.skimming.layers import Layers
+from tfdoctor.static.skimming.model_code import ModelCode
+from tfdoctor.static.skimming.suspicion import Suspicion
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
 from tfdoctor.static.tensorflow.sessions import Session
 from tfdoctor.static.tensorflow.threads import Coordinator

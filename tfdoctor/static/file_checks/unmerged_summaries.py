@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from tfdoctor.findings import Finding
 from tfdoctor.findings.advice.versions import unmerged_summaries
 from tfdoctor.source.lowering import text
-from tfdoctor.static.checks import FileCheck
-from tfdoctor.static.places import tensorflow_name
+from tfdoctor.static.file_checks import FileCheck
 
 _MERGE_ALL = "tensorflow.compat.v1.summary.merge_all"
 _NEW_SUMMARY = r"tensorflow(\.compat\.v2)?\.summary\.(scalar|histogram|image|audio|text)"
@@ -23,6 +22,7 @@ class UnmergedSummaries(FileCheck):
     def confirm(self) -> Iterator[Finding]:
         from tfdoctor.static.api.guards import Guards
         from tfdoctor.static.api.references import References
+        from tfdoctor.static.places import tensorflow_name
 
         subject = self.subject
         merges = References(subject.source, subject.spelled).to(_MERGE_ALL.__eq__)

@@ -19,7 +19,6 @@ from tfdoctor.static.tensorflow.nodes import Derived, Node, Untold, built, graph
 from tfdoctor.static.tensorflow.sessions import Provided, Ran
 
 _EXACT_WORK = 2_000  # most small programs end sooner
-_TIMES_FOLLOWED = 2
 _TENSORS = (Node, Untold, Derived)
 
 
@@ -41,13 +40,16 @@ class Layers:
 
     def call(self, function: Function, call: Call) -> Value:
         m = self._m
-        if m.steps < _EXACT_WORK or "traced" in m.context or not graph_values(call.values()):
+        is_early = m.steps < _EXACT_WORK and not m.budget.is_hurried
+        if is_early or "traced" in m.context or not graph_values(call.values()):
             return function.follow(call)
         graph = default_graph(m)
         key = (function.code, graph, *call.keywords, *map(_variant, call.values()))
         seen = self._seen.setdefault(key, _Seen())
-        if seen.is_layer and seen.times >= _TIMES_FOLLOWED:
+        if seen.is_layer and seen.times >= (1 if m.budget.is_hurried else 2):
             self.has_stood_in = True
+            if seen.weights:
+                m.budget.note_progress()
             node = make_op(m, [*call.values(), *seen.weights])
             return built(m, node, call.site, is_tensor=True) if seen.gives_tensor else node
         resources = graph.resources
