@@ -22,6 +22,7 @@ _MANY_PARTS = 20
 _LONGEST_NUMBER = 400  # characters; Python refuses to print some longer ones
 _MAY_BE_PLAIN = {"identifier", "attribute", "integer"}
 _PLAIN = re.compile(rb"0|[1-9]\d{0,20}|(?!None\.|True\.|False\.)[A-Za-z_]\w*(?:\.\w+)*")
+_PLAIN_STRING = re.compile(rb""""[^"\\]*"|'[^'\\]*'""")
 _ASIDE = re.compile(
     rb"(?:print|[\w.]*logg(?:ing|er)\.\w+|self\.assert(?!Raises)\w+)\((?![\s\S]*\.(?:run|eval|numpy))"
 )
@@ -138,6 +139,8 @@ def _number(node: Node) -> s.Expression:
 
 
 def _string(node: Node) -> s.Expression:
+    if plain := _PLAIN_STRING.fullmatch(node.text or b""):
+        return s.Constant(plain[0][1:-1].decode())
     opening, *pieces, _ = node.children
     prefix = text(opening).lower()
     if "`" in prefix:

@@ -43,17 +43,17 @@ def parse(code: bytes) -> Node:
 
 
 def parse_parts(code: bytes, spans: list[tuple[int, int]]) -> Node | None:
-    """Whole lines, as though the rest weren't there. None unless that is plain to do."""
-    ranges: list[Range] = []
-    row = done = 0
-    for start, end in spans or [(0, 0)]:
-        row += code.count(b"\n", done, start)
-        first, row, done = row, row + code.count(b"\n", start, end), end
-        ranges.append(Range((first, 0), (row, 0), start, end))
-    if sum(end - start for start, end in spans) > _LONG or any(
-        code.find(b" \t", *span) >= 0 for span in spans
-    ):
+    """Whole lines, as though the rest weren't there. None unless that is quick and plain to do.
+
+    Its nodes have their true offsets, but not their true rows.
+    """
+    text = b"".join(code[start:end] for start, end in spans)
+    if len(text) > _LONG or b" \t" in text:
         return None
+    ranges, row = [], 0
+    for start, end in spans or [(0, 0)]:
+        first, row = row, row + code.count(b"\n", start, end)
+        ranges.append(Range((first, 0), (row, 0), start, end))
     _PARSER_OF_PARTS.included_ranges = ranges
     root = _PARSER_OF_PARTS.parse(code).root_node
     return None if root.has_error else root

@@ -17,6 +17,7 @@ from tfdoctor.source import syntax as s
 from tfdoctor.source.outline import Outline, Span
 from tfdoctor.source.parsing import parse_parts
 
+_KEYWORD = re.compile(rb"^[ \t]*(?:class|def|async) ", re.MULTILINE)
 _INDENT = re.compile(rb"\n([ \t]+)(?:@|def )")
 
 
@@ -53,8 +54,9 @@ def _definition(code: bytes, outline: Outline, span: Span) -> s.Definition:
 
 
 def _is_class(code: bytes, span: Span) -> bool:
-    keyword = re.compile(rb"(?m)^(class|def) ").search(code, *span)
-    return bool(keyword and keyword[1] == b"class")
+    """At the top level. One within another is parsed whole."""
+    keyword = _KEYWORD.search(code, *span)
+    return bool(keyword and keyword[0] == b"class ")
 
 
 def _parsed(code: bytes, spans: list[Span]) -> Node:

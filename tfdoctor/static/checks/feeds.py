@@ -57,6 +57,8 @@ class Feeds(Check):
         )
         if ran.fed is None or adds_feeds or self.expects("InvalidArgumentError", "OpError"):
             return
+        if not ran.needs.setters and not any(type(n) is Placeholder for n in ran.needs.notable):
+            return
         if any(getattr(key, "graph", None) not in (None, session.graph) for key in ran.fed):
             return  # that feed is refused first
         if self.retries() and self._feeds_may_grow(ran):

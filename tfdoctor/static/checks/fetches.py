@@ -129,14 +129,16 @@ def _word_result(ran: Ran, position: str, result: Fetched) -> Finding:
 
 def _overwritten_names(run: Site) -> list[str]:
     """The names that a run both mentions and assigns to."""
-    fetched = compact_text(run.node).partition("feed_dict")[0]
+    calls = [run.node]
     # A helper that returns what it fetched stands for the run.
     while run.node.parent and run.node.parent.type == "return_statement" and run.frame.caller:
         run = run.frame.caller
-        fetched += " " + compact_text(run.node)
+        calls.append(run.node)
     parent = run.node.parent
     targets = parent.child_by_field_name("left") if parent and parent.type == "assignment" else None
     if targets is None:
         return []
+    first, *callers = map(compact_text, calls)
+    fetched = " ".join([first.partition("feed_dict")[0], *callers])
     mentioned = set(re.findall(r"[\w.]+", re.sub(r"\.(eval|run)\(", " ", fetched)))
     return [name for name in re.findall(r"[\w.]+", compact_text(targets)) if name in mentioned]

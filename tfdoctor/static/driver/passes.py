@@ -111,17 +111,19 @@ class Passes:
     ) -> _Pass:
         """With an allowance it is a quick pass, which may raise `SuspectError`."""
         garbage.collect()  # here, as the cells of the next call would be taken for old
-        return self._one_pass(run, allowance, applies_all_decorators)
+        subject = self._subject
+        m = Machine(subject.imports.project, self._setup.world, subject.source.path)
+        m.applies_all_decorators = applies_all_decorators or subject.is_small
+        try:
+            return self._one_pass(m, run, allowance)
+        finally:
+            m.dissolve()
 
-    def _one_pass(
-        self, run: Run, allowance: Allowance | None, applies_all_decorators: bool
-    ) -> _Pass:
+    def _one_pass(self, m: Machine, run: Run, allowance: Allowance | None) -> _Pass:
         setup, subject = self._setup, self._subject
-        m = Machine(subject.imports.project, setup.world, subject.source.path)
         m.reads_sketches = bool(allowance and allowance.reads_sketches)
         if not m.reads_sketches:
             subject.source.require_valid_syntax()
-        m.applies_all_decorators = applies_all_decorators or subject.is_small
         checks = [check(m, subject) for check in setup.checks]
         runs: set[Node] = set()
         m.listen(Ran, lambda ran: runs.add(ran.site.node) if m.alive != FALSE else None)

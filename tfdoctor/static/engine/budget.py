@@ -20,7 +20,6 @@ MAX_WORK = 200_000
 MAX_WORK_ON_A_FILE = 1_000_000  # past this, no more of its entry points are begun
 MAX_READ_FOR_REPAIRS = 1 << 20  # bytes, in the check of one file
 _PATIENCE = 3_000
-_HURRIED_PATIENCE = 160
 
 
 class OutOfBudgetError(Exception):
@@ -38,7 +37,6 @@ class Budget:
     def __init__(self, m: Machine) -> None:
         self._m = m
         self.limit = MAX_WORK
-        self.is_hurried = False
         self.progress_at = 0
         self.read_for_repairs = 0
         self.has_left_out = False  # an expression, for its size
@@ -49,9 +47,13 @@ class Budget:
     def spent(self) -> int:
         return self._m.steps + self._m.logic.operations
 
-    def hurry(self) -> None:
-        self.is_hurried = True
-        self._review_at = self._patience = _HURRIED_PATIENCE
+    def shorten_patience(self, work: int) -> None:
+        self._review_at = self._patience = work
+
+    @property
+    def is_impatient(self) -> bool:
+        """Whether it gives up calls that a full pass would follow."""
+        return self._patience < _PATIENCE
 
     def note_progress(self) -> None:
         self.progress_at = self.spent

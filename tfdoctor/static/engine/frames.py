@@ -46,6 +46,7 @@ class Frame:
     is_class = False
 
     def __init__(self, m: Machine, source: SourceFile, parent: Frame | None) -> None:
+        m.all_frames.append(self)
         self.source = source
         self.parent = parent
         self.globals: Frame = parent.globals if parent else self

@@ -66,8 +66,10 @@ class Function(Value):
     def follow(self, call: Call) -> Value:
         m = call.m
         depth = [frame.function for frame in m.stack].count(self)
-        if depth > 1 or len(m.stack) > MAX_CALL_DEPTH or not m.budget.allows(self.code):
+        if depth > 1 or len(m.stack) > MAX_CALL_DEPTH:
             return self.skip(call)
+        if not m.budget.allows(self.code):
+            return self._give_up(call)
         frame = Frame(
             m, self.scope.source, self.scope.parent if self.scope.is_class else self.scope
         )
@@ -86,12 +88,16 @@ class Function(Value):
             restore()
             m.budget.give_up(self.code)
             m.reached.pop(self.code, None)
-            return self.skip(call)
+            return self._give_up(call)
         if frame.spent_before > m.budget.progress_at:
             m.budget.charge(self.code, m.budget.spent - frame.spent_before)
             if m.alive != alive:  # its own tests mean nothing to the caller
                 m.alive = m.logic.without_newer(m.alive, newest_atom)
         return result
+
+    def _give_up(self, call: Call) -> Value:
+        call.m.has_skimmed |= call.m.budget.is_impatient
+        return self.skip(call)
 
     def skip(self, call: Call) -> Value:
         given_code = any(value.sets is not None for value in call.values())

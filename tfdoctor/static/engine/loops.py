@@ -54,7 +54,7 @@ def execute_for(m: Machine, frame: Frame, node: s.For) -> None:
             return
         items, exact = source.elements(m)
         loop.count = len(items) if exact else source.count if isinstance(source, Counted) else None
-        most, most_for_data = _HURRIED_PASSES if m.budget.is_hurried else _MAX_PASSES
+        most, most_for_data = _HURRIED_PASSES if m.is_hurried else _MAX_PASSES
         if len(items) > (most_for_data if exact else 1) and all(map(_is_data, items)):
             items, exact = [m.any_of(items) if len(items) <= most_for_data else Unknown()], False
         elif len(items) > most:

@@ -77,6 +77,7 @@ class Machine:
         # Paths that raised or exited are kept apart from `path`, which so stays small.
         self.alive: Guard = TRUE
         self.stack: list[Frame] = []
+        self.all_frames: list[Frame] = []
         self.loops: list[Loop] = []
         self.attempts: list[Attempt] = []  # `try` bodies that are running
         self.handling: list[Attempt] = []  # those whose handler is running
@@ -91,6 +92,7 @@ class Machine:
         )
         self.has_skimmed = False
         self.reads_sketches = False
+        self.is_hurried = False
         # A decorator may register what it is given. To apply all of a large program's is slow.
         self.applies_all_decorators = False
         self.has_put_off_decorators = False
@@ -105,6 +107,15 @@ class Machine:
         self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self._call_tests: tuple[NameTest, ...] = ()
         self._call_listeners: list[Callable[[Called], None]] = []
+
+    def dissolve(self) -> None:
+        """Break the main cycles. Most values then go at once, without the collector's search."""
+        for frame in self.all_frames:
+            frame.names.clear()
+            frame.postponed.clear()
+            frame.result = None
+            del frame.globals
+        vars(self).clear()
 
     def state(self, kind: type[T]) -> T:
         """This run's one instance of a class."""

@@ -37,7 +37,7 @@ def execute(m: Machine, frame: Frame, statements: list[s.Statement]) -> None:
 
 
 def _aside(m: Machine, frame: Frame, node: s.Aside) -> None:
-    if not m.budget.is_hurried:
+    if not m.is_hurried:
         execute(m, frame, node.code.body.statements)
 
 

@@ -16,14 +16,15 @@ _UTILITIES = (
 
 class Allowance(NamedTuple):
     work: int
-    is_hurried: bool = False  # it soon gives up a call that handles mere data
+    patience: int | None = None  # with a call that handles mere data, if less than usual
+    is_hurried: bool = False  # it skips logging, and unrolls few loops
     skims_own_file: bool = False
     reads_sketches: bool = False
     doubts_weights: bool = True  # whether skimmed code is taken to make variables
     doubts_queues: bool = False  # and an input pipeline
 
 
-_AT_ONCE = Allowance(0, is_hurried=True, skims_own_file=True, reads_sketches=True)
+_AT_ONCE = Allowance(0, 160, is_hurried=True, skims_own_file=True, reads_sketches=True)
 FOR_A_SUSPECT = _AT_ONCE._replace(work=sys.maxsize)
 
 
@@ -31,7 +32,7 @@ def for_a_script(subject: Subject, *, reaches_a_session: bool) -> Allowance:
     if subject.is_large:
         return _AT_ONCE._replace(doubts_queues=b"Coordinator" in subject.source.code)
     if reaches_a_session:
-        return Allowance(60_000)
+        return Allowance(60_000, None if subject.is_small else 1_000)
     return Allowance(6_000) if subject.is_small_script and _may_build(subject) else _AT_ONCE
 
 

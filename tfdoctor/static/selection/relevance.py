@@ -90,7 +90,8 @@ class Relevance:
     def shared_with(self, heat: Heat, source: SourceFile) -> Heat:
         """Of other heat, the part in top-level definitions that these triggers make hot too."""
         owners = source.outline.owners
-        hot = {owner for place in self.heat(source, 1).places for owner in owners(place)[:1]}
+        places = self.near_heat(source).places + self.own_heat(source).places
+        hot = {owner for place in places for owner in owners(place)[:1]}
         kept = [place for place in heat.places if hot.issuperset(owners(place)[:1])]
         return heat._replace(places=kept)
 

@@ -40,13 +40,13 @@ class Layers:
 
     def call(self, function: Function, call: Call) -> Value:
         m = self._m
-        is_early = m.steps < _EXACT_WORK and not m.budget.is_hurried
+        is_early = m.steps < _EXACT_WORK and not m.is_hurried
         if is_early or "traced" in m.context or not graph_values(call.values()):
             return function.follow(call)
         graph = default_graph(m)
         key = (function.code, graph, *call.keywords, *map(_variant, call.values()))
         seen = self._seen.setdefault(key, _Seen())
-        if seen.is_layer and seen.times >= (1 if m.budget.is_hurried else 2):
+        if seen.is_layer and seen.times >= (1 if m.is_hurried else 2):
             self.has_stood_in = True
             if seen.weights:
                 m.budget.note_progress()

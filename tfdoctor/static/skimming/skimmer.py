@@ -50,9 +50,9 @@ class Skimmer:
         self._allowance = allowance.work
         self._layers = Layers(m)
         self._suspicion = Suspicion(m, allowance)
-        if allowance.is_hurried:
-            m.has_skimmed = True
-            m.budget.hurry()
+        m.is_hurried = m.has_skimmed = allowance.is_hurried
+        if allowance.patience:
+            m.budget.shorten_patience(allowance.patience)
         m.call_function = self._call
         m.stand_in_for_member = self._stand_in
 
