@@ -131,7 +131,7 @@ def _decode(path: str, raw: bytes) -> bytes:
     if b"\0" in raw:
         raise UnreadableError(path, "binary data or UTF-16, not Python source")
     # Line ends come first, as a coding line counts only among the first two lines.
-    raw = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    raw = re.sub(rb"\r\n?", b"\n", raw) if b"\r" in raw else raw
     try:
         return decode_source(raw).encode()
     except (SyntaxError, ValueError, LookupError) as error:

@@ -23,8 +23,9 @@ _LONGEST_NUMBER = 400  # characters; Python refuses to print some longer ones
 _MAY_BE_PLAIN = {"identifier", "attribute", "integer"}
 _PLAIN = re.compile(rb"0|[1-9]\d{0,20}|(?!None\.|True\.|False\.)[A-Za-z_]\w*(?:\.\w+)*")
 _PLAIN_STRING = re.compile(rb""""[^"\\]*"|'[^'\\]*'""")
-_ASIDE = re.compile(
-    rb"(?:print|[\w.]*logg(?:ing|er)\.\w+|self\.assert(?!Raises)\w+)\((?![\s\S]*\.(?:run|eval|numpy))"
+_ASIDE = re.compile(rb"(?:print|[\w.]*logg(?:ing|er)\.\w+|self\.assert(?!Raises)\w+)\(")
+_TELLING_CALL = re.compile(
+    rb"\((?<=\w\()(?<!format\()(?<!\b(?:str|len)\()(?<!_shape\()(?<!as_list\()"
 )
 _LONGEST_CHAIN = 20  # nodes
 _depth = 0
@@ -331,10 +332,15 @@ def _expression_statement(node: Node) -> Iterator[s.Statement]:
         elif kind == "augmented_assignment":
             operator = _word(child, "operator")[:-1]
             yield s.Update(node, _field(child, "left"), operator, _field(child, "right"))
-        elif kind == "call" and _ASIDE.match(child.text or b""):
+        elif kind == "call" and _is_aside(child.text or b""):
             yield s.Aside(node, s.Code(child, _evaluated))
         elif kind != "string" and not child.is_extra:
             yield s.Evaluate(node, expression(child))
+
+
+def _is_aside(call: bytes) -> bool:
+    head = _ASIDE.match(call)
+    return bool(head and not _TELLING_CALL.search(call, head.end()))
 
 
 def _evaluated(node: Node) -> s.Body:

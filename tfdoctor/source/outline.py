@@ -72,7 +72,9 @@ class Outline:
     def owners(self, offset: int) -> list[bytes]:
         """The definitions around a place, outermost first. Each is taken to reach to the next."""
         starts, names = self._definitions
-        decorates = self._code[max(offset - 1, 0) : offset] == b"@"  # and so belongs to the next
+        decorates = (
+            b"@" in self._code[max(offset - 1, 0) : offset + 1]
+        )  # and so belongs to the next
         return names[min(bisect_right(starts, offset) - 1 + decorates, len(names) - 1)]
 
     def spans_within(self, name: bytes) -> set[Span]:

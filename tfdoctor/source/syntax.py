@@ -226,7 +226,7 @@ class Evaluate(NamedTuple):
 
 
 class Aside(NamedTuple):
-    """A call that only logs or asserts, and runs nothing in a session. A hurried pass skips it."""
+    """A call that only logs or asserts, with no call of note inside it. A hurried pass skips it."""
 
     at: Node
     code: Code

@@ -20,7 +20,6 @@ _USUAL_ROOTS = {
     **{name: name for name in (b"zipfile", b"pickle", b"gzip", b"tarfile", b"struct", b"io")},
 }
 _VERSIONS = (b".compat.v1", b".compat.v2")
-WRAPPED_AT_A_DOT = b".\\\n"
 
 
 class UsualText:
@@ -29,7 +28,7 @@ class UsualText:
         self._ends: list[int] = []  # of each replacement, in `text`
         self._shifts = [0]
         usual = _unusual_names(code, imports)
-        if usual or WRAPPED_AT_A_DOT in code:
+        if usual or is_wrapped_at_a_dot(code):
             self._respell(code, usual)
 
     def offset_in_file(self, offset: int) -> int:
@@ -48,6 +47,10 @@ class UsualText:
         self.text = re.sub(b"|".join([*names, rb"\.\\\n[ \t]*"]), replace, code)
 
 
+def is_wrapped_at_a_dot(code: bytes) -> bool:
+    return b"\\" in code and b".\\\n" in code  # a search for one byte is far quicker
+
+
 def _unusual_names(code: bytes, imports: Iterable[Imported]) -> dict[bytes, bytes]:
     found = {}
     for origin, name, alias in imports:
@@ -62,7 +65,7 @@ def _unusual_names(code: bytes, imports: Iterable[Imported]) -> dict[bytes, byte
         # A module from deep inside goes by its own name, as `array_ops` does.
         is_deep = path.count(b".") > 1
         found[alias or name] = path.rpartition(b".")[2] if is_deep else _USUAL_ROOTS[root] + path
-    if found and b".compat.v" in code:
+    if found:
         found.update(dict.fromkeys(_shorthands(code), b"tf"))
     return {
         written: usual

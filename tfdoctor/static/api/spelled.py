@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from tfdoctor.source.outline import Imported, Outline, occurrences
-from tfdoctor.source.usual import WRAPPED_AT_A_DOT
+from tfdoctor.source.usual import is_wrapped_at_a_dot
 
 _WRAPPED_CHAIN = rb"((?:\.(?:\\\n[ \t]*)?\w*)+)"
 _ASSIGNED = re.compile(rb"(?:^|\s)(\w+) *$")
@@ -40,7 +40,7 @@ class Spelled:
                     self.aliases.setdefault(alias, set()).add(meaning)
         for alias in list(self.aliases):
             self._add_shorthands(code, alias)
-        chain = _WRAPPED_CHAIN if WRAPPED_AT_A_DOT in code else rb"(\.[\w.]+)"
+        chain = _WRAPPED_CHAIN if is_wrapped_at_a_dot(code) else rb"(\.[\w.]+)"
         for alias in self.aliases:
             written = set(re.findall(re.escape(alias).encode() + chain, code))
             self.chains[alias] = {

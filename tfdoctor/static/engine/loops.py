@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # The passes that are unrolled: over any items, and over mere data.
 _MAX_PASSES = (40, 6)
-_HURRIED_PASSES = (4, 1)
+_HURRIED_PASSES = (4, 2)
 
 
 class Endless(Unknown):

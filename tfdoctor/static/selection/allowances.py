@@ -24,7 +24,7 @@ class Allowance(NamedTuple):
     doubts_queues: bool = False  # and an input pipeline
 
 
-_AT_ONCE = Allowance(0, 160, is_hurried=True, skims_own_file=True, reads_sketches=True)
+_AT_ONCE = Allowance(0, 140, is_hurried=True, skims_own_file=True, reads_sketches=True)
 FOR_A_SUSPECT = _AT_ONCE._replace(work=sys.maxsize)
 
 

@@ -81,7 +81,9 @@ TOPICS = (
         _holding(r"\.placeholder\("),
     ),
     Topic((r"EstimatorSpec\(",), _holding(r"layers\.batch_normalization\(")),
-    Topic(traced_text.TRACES, traced_text.may_be_at_fault, callers_part=()),
+    Topic(
+        traced_text.TRACES, traced_text.may_be_at_fault, callers_part=(r"np\.\w+\(", r"\.numpy\(")
+    ),
     Topic(text_handed_on, counterparts=_TAKES_BYTES),
     Topic(_TAKES_AN_ARCHIVE, lambda subject: any(map(handed_on, subject.nearby)), handed_on),
 )

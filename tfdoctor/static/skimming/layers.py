@@ -18,7 +18,7 @@ from tfdoctor.static.tensorflow.graphs import Resource, default_graph
 from tfdoctor.static.tensorflow.nodes import Derived, Node, Untold, built, graph_values, make_op
 from tfdoctor.static.tensorflow.sessions import Provided, Ran
 
-_EXACT_WORK = 2_000  # most small programs end sooner
+_EXACT_WORK = 1_000  # most small programs end sooner
 _TENSORS = (Node, Untold, Derived)
 
 

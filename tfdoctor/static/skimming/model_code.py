@@ -20,9 +20,10 @@ _HANDLES_STATE = (
     *(r"sess(ion)?\b", r"Session\(", "Supervisor", r"Saver\(", *USES_THE_DEFAULT_SESSION),
     *("ueue", "_producer", r"batch(?<!to_batch)(?<!\.batch)(_join)?\(", r"Provider\("),
     *("num_epochs", "filenames_once", r"\.metrics\.[a-z]", "streaming_", "able_from", "HashTable"),
-    *(r"_iterator\(", "ZipFile"),
+    *(r"_iterator\(", "ZipFile", r"sys\.path"),
 )
 _MAY_BE_AT_FAULT = (r"batch_norm", r"if tf\.", r"Graph\(", "_default_graph", r"tf\.function")
+_SHORT_HELPER = 200  # bytes; to follow one costs little more than to judge it
 _CALLED = re.compile(rb"(\w+) *\(")
 
 
@@ -52,6 +53,8 @@ class ModelCode:
 
     def _own_code_matters(self, span: Span) -> bool:
         """The file that is being checked is judged through all the calls within it."""
+        if span[1] - span[0] < _SHORT_HELPER:
+            return True
         source, pending, seen = self._own, [span], {span}
         while pending:
             inner = pending.pop()

@@ -1,9 +1,7 @@
-"""Makes the first pass over a large program a quick one, which only looks for suspects.
+"""Makes the first pass over a program a quick one, which only looks for suspects.
 
-Most work goes into model code in other files, which adds weights and nothing else that a check
-cares about. Past an allowance, such calls are passed over as making one variable, their modules
-aren't run, and no session counts as lost. If anything then seems wrong, the entry point is followed
-again in full.
+Most work goes into model code, which adds weights and nothing else that a check cares about. Past
+an allowance, calls of it are passed over, its modules aren't run, and no session counts as lost.
 """
 
 from __future__ import annotations
@@ -19,7 +17,7 @@ from tfdoctor.static.engine.classes import Instance
 from tfdoctor.static.engine.functions import Function
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Module
-from tfdoctor.static.engine.values import Unknown, Value, foreign
+from tfdoctor.static.engine.values import NONE, Unknown, Value, foreign
 from tfdoctor.static.selection.allowances import Allowance
 from tfdoctor.static.selection.search import occur
 from tfdoctor.static.skimming.layers import Layers
@@ -32,13 +30,8 @@ from tfdoctor.static.tensorflow.threads import Coordinator
 _FOR_TRACED_CODE = 6_000  # its faults are in model code, and leave no suspect outside
 _FOLLOWED = (Session, Coordinator, GFile, Contents)
 _ADDS_WEIGHTS = (
-    r"ariable\(",
-    r"layers\.",
-    r"slim\.",
-    "ptimizer",
-    "minimize",
-    r"_gradients\(",
-    "MovingAverage",
+    *(r"ariable\(", r"layers\.", r"slim\."),
+    *("ptimizer", "minimize", r"_gradients\(", "MovingAverage"),
 )
 
 
@@ -61,12 +54,9 @@ class Skimmer:
         return self._m.has_skimmed or self._layers.has_stood_in
 
     def _call(self, function: Function, call: Call) -> Value:
-        source = function.scope.source
-        if self._may_skim(source):
-            span = function.code.at.byte_range
-            if self._is_model_code(source, span) and not _is_given_state(call):
-                self._pass_over(call, source, span)
-                return function.skip(call)
+        source, span = function.scope.source, function.code.at.byte_range
+        if self._may_skim(source) and self._is_model_code(source, span) and not _matters(call):
+            return self._pass_over(source, span, call, function.skip)
         return self._layers.call(function, call)
 
     def _stand_in(self, module: Module, source: SourceFile, name: str) -> Value | None:
@@ -75,11 +65,13 @@ class Skimmer:
             return None
         self._m.has_skimmed = True
 
-        def on_call(call: Call) -> Value:
-            if _is_given_state(call):
-                return (module.exported(call.m, name) or foreign(name)).call(call)
-            self._pass_over(call, source, span)
+        def skip(call: Call) -> Value:
             return call.unseen(foreign(name), call.m.library.may_use_ambient(source))
+
+        def on_call(call: Call) -> Value:
+            if self._may_skim(source) and not _matters(call):
+                return self._pass_over(source, span, call, skip)
+            return (module.exported(call.m, name) or foreign(name)).call(call)
 
         return _Unread(name, on_call)
 
@@ -91,12 +83,15 @@ class Skimmer:
             return False
         return spent >= _FOR_TRACED_CODE or not ("traced" in m.context or _has_traced_code(source))
 
-    def _pass_over(self, call: Call, source: SourceFile, span: Span) -> None:
+    def _pass_over(
+        self, source: SourceFile, span: Span, call: Call, skip: Callable[[Call], Value]
+    ) -> Value:
         self._m.has_skimmed = True
-        if self._m.library.may_use_ambient(source):
-            self._suspicion.note_skipped(
-                call, partial(occur, source.code[slice(*span)], _ADDS_WEIGHTS)
-            )
+        text = source.code[slice(*span)]
+        self._suspicion.note_skipped(call, partial(occur, text, _ADDS_WEIGHTS))
+        result = skip(call)
+        gives_nothing = text.startswith(b"def ") and not occur(text, ("return", "yield", "raise"))
+        return NONE if gives_nothing else result
 
 
 class _Unread(Unknown):
@@ -110,7 +105,13 @@ class _Unread(Unknown):
         return self._on_call(call)
 
 
-def _is_given_state(call: Call) -> bool:
+def _matters(call: Call) -> bool:
+    """Whether it is handed state, or is a decorator of the file that is being checked."""
+    if (
+        call.site.node.type == "function_definition"
+        and call.site.frame.source.path == call.m.script
+    ):
+        return True
     given = leaves(call.values())
     fields = (each.fields for each in given if isinstance(each, Instance))
     return any(isinstance(value, _FOLLOWED) for value in leaves([*given, *fields]))
@@ -118,4 +119,4 @@ def _is_given_state(call: Call) -> bool:
 
 @fact
 def _has_traced_code(source: SourceFile) -> bool:
-    return b"tf.function" in source.code
+    return b"tf.function" in source.usual.text
