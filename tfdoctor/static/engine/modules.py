@@ -160,9 +160,9 @@ def find_module(m: Machine, frame: Frame, name: str) -> list[Value]:
 
 
 def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
-    if _is_of_a_library(node) and not m.handling:
-        name = node.alias or node.member or node.module.partition(".")[0]
-        frame.write(m, name, Deferred(partial(_from_library, m, node)))
+    name = node.alias or node.member or node.module.partition(".")[0]
+    if node.member != "*" and not m.handling and _can_wait(m, frame, node):
+        frame.write(m, name, Deferred(partial(_bound_later, m, frame, node)))
         return
     chain = find_module(m, frame, node.module)
     module, member = chain[-1], node.member
@@ -173,13 +173,9 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
     if member == "*":
         _import_all(m, frame.globals, module)
         return
-    if member is not None:
-        name, value = node.alias or member, Deferred(lambda: _member(m, module, member))
-        if isinstance(module, Module):
-            module.lend(member, value)
-    else:
-        name = node.alias or node.module.partition(".")[0]
-        value = Deferred(lambda: module if node.alias else chain[0])
+    value = Deferred(partial(_bound, m, node, chain))
+    if member and isinstance(module, Module):
+        module.lend(member, value)
     # In `try: import a / except ImportError: import b as a`, the first that can be seen wins.
     if m.handling and name in frame.names:
         first = frame.find(m, name)
@@ -189,14 +185,21 @@ def execute_import(m: Machine, frame: Frame, node: syntax.Import) -> None:
     frame.write(m, name, value)
 
 
-def _is_of_a_library(node: syntax.Import) -> bool:
-    return node.member != "*" and node.module.partition(".")[0] in NEVER_LOCAL
+def _can_wait(m: Machine, frame: Frame, node: syntax.Import) -> bool:
+    """A library runs nothing of note. In a hurry, nor does what another module imports."""
+    is_indirect = m.is_hurried and frame.source.path != m.script
+    return is_indirect or node.module.partition(".")[0] in NEVER_LOCAL
 
 
-def _from_library(m: Machine, node: syntax.Import) -> Value:
-    if node.member:
-        return m.library.module(m, f"{node.module}.{node.member}")
-    return m.library.module(m, node.module if node.alias else node.module.partition(".")[0])
+def _bound_later(m: Machine, frame: Frame, node: syntax.Import) -> Value:
+    return _bound(m, node, find_module(m, frame, node.module))
+
+
+def _bound(m: Machine, node: syntax.Import, chain: list[Value]) -> Value:
+    if node.member is None:
+        return chain[-1 if node.alias else 0]
+    with m.back_when(TRUE):
+        return chain[-1].attribute(m, node.member)
 
 
 def _import_all(m: Machine, frame: Frame, module: Value) -> None:
@@ -210,8 +213,3 @@ def _import_all(m: Machine, frame: Frame, module: Value) -> None:
                 frame.write(m, name, module.exported(m, name) or old)
     elif isinstance(module, Unknown) and not module.plain:
         frame.blur(frame.names)
-
-
-def _member(m: Machine, module: Value, name: str) -> Value:
-    with m.back_when(TRUE):
-        return module.attribute(m, name)
