@@ -133,6 +133,12 @@ def test_start_up_stays_lean(imported_by, project, arguments):
     assert not modules & HEAVY_MODULES
 
 
+def test_model_code_needs_no_interpreter(imported_by, project):
+    (project / "model.py").write_text("import tensorflow as tf\ndef f(x):\n    return tf.abs(x)\n")
+    assert "tfdoctor.static.engine" not in imported_by("check", "model.py")
+    assert "tfdoctor.static.engine" in imported_by("check", "faulty.py")
+
+
 def write_notebook(path, *sources):
     path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": s} for s in sources]}))
 

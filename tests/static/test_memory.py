@@ -1,7 +1,7 @@
 import gc
 
-from tfdoctor.static.driver import analysis, garbage
-from tfdoctor.static.engine.machine import Machine
+from tfdoctor.static.driver import analysis, following, garbage
+from tfdoctor.static.tensorflow.sessions import Session
 from tfdoctor.static.world import World
 
 ENTRY_POINT = """
@@ -17,7 +17,7 @@ def test_a_pass_is_freed_by_the_next(check, monkeypatch):
     gc.collect()
     with garbage.collecting_by_hand():
         assert check("import tensorflow.compat.v1 as tf\n" + "".join(functions)).findings == []
-        assert sum(type(each) is Machine for each in gc.get_objects()) == 1
+        assert sum(type(each) is Session for each in gc.get_objects()) <= 1
 
 
 def test_a_full_analyzer_is_replaced_and_no_finding_is_lost(check, monkeypatch):
@@ -25,6 +25,6 @@ def test_a_full_analyzer_is_replaced_and_no_finding_is_lost(check, monkeypatch):
     files = {f"train_{number}.py": faulty for number in range(4)}
     made = []
     monkeypatch.setattr(analysis, "_MOST_BYTES_HELD", len(faulty))
-    monkeypatch.setattr(analysis, "World", lambda: made.append(World()) or made[-1])
+    monkeypatch.setattr(following, "World", lambda: made.append(World()) or made[-1])
     assert [each.rule for each in check(files).findings] == ["missing-global-init"] * 4
     assert len(made) == 2
