@@ -108,7 +108,7 @@ PLAIN_TEST = """
             self.assertEqual(sess.run(tf.constant({number})), {number})
 """
 SUITE = PRELUDE + "class Tests(tf.test.TestCase):"
-SUITE += "".join(PLAIN_TEST.format(number=number) for number in range(10))
+SUITE += "".join(PLAIN_TEST.format(number=number) for number in range(30))
 
 
 @pytest.mark.parametrize(

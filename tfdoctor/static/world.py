@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.outline import mentions
 from tfdoctor.source.syntax import Code, fact
 from tfdoctor.static.engine.calls import Call
-from tfdoctor.static.engine.effects import words_of
 from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.values import Block, Unknown, Value, foreign
 from tfdoctor.static.library import builtin_functions, strings
@@ -14,22 +14,22 @@ from tfdoctor.static.loading import load_folder
 from tfdoctor.static.tensorflow.graphs import Graph
 from tfdoctor.static.tensorflow.scopes import Scope
 
-_SIGNS_OF_A_SESSION = {
-    "main",
-    "sess",
-    "_sess",
-    "session",
-    "Session",
-    "InteractiveSession",
-    "Supervisor",
-    "MonitoredTrainingSession",
-}
+_SIGNS_OF_A_SESSION = (
+    *(b"main", b"sess", b"_sess", b"session", b"Session"),
+    *(b"InteractiveSession", b"Supervisor", b"MonitoredTrainingSession"),
+)
 _SIGNS_OF_GRAPH_CODE = (b"tensorflow", b"tf.", b"keras", b"sess", b".run(", b".eval(")
 
 
 @fact
 def _has_graph_code(source: SourceFile) -> bool:
     return any(sign in source.code for sign in _SIGNS_OF_GRAPH_CODE)
+
+
+@fact
+def _speaks_of_a_session(code: Code) -> bool:
+    text = code.at.text or b""
+    return any(any(mentions(text, sign)) for sign in _SIGNS_OF_A_SESSION if sign in text)
 
 
 class _Roots(dict[str, External]):
@@ -63,7 +63,7 @@ class World:
 
     def promises_progress(self, code: Code) -> bool:
         """Whether a function is worth following however long it handles mere data."""
-        return not words_of(code).isdisjoint(_SIGNS_OF_A_SESSION)
+        return _speaks_of_a_session(code)
 
     def builtin(self, m: Machine, name: str) -> Value | None:
         return self.module(m, "builtins." + name) if name in builtin_functions.NAMES else None

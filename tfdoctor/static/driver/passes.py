@@ -71,7 +71,7 @@ class Passes:
             self.out_of_budget += 1
             return []
         result = self._quickly(run, allowance)
-        if result is None and allowance.is_hurried:
+        if result is None and allowance.is_hurried and not allowance.doubts_queues:
             result = self._quickly(run, FOR_A_SUSPECT)
         if result is None or (result.proof > Proof.QUICK and result.has_skimmed):
             result = self._interpret(run)

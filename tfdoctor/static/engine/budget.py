@@ -40,7 +40,7 @@ class Budget:
         self.progress_at = 0
         self.read_for_repairs = 0
         self.has_left_out = False  # an expression, for its size
-        self._review_at = self._patience = _PATIENCE
+        self.review_at = self._patience = _PATIENCE
         self._fruitless: Counter[Code] = Counter()
 
     @property
@@ -48,7 +48,7 @@ class Budget:
         return self._m.steps + self._m.logic.operations
 
     def shorten_patience(self, work: int) -> None:
-        self._review_at = self._patience = work
+        self.review_at = self._patience = work
 
     @property
     def is_impatient(self) -> bool:
@@ -57,15 +57,15 @@ class Budget:
 
     def note_progress(self) -> None:
         self.progress_at = self.spent
-        self._review_at = min(self.progress_at + self._patience, self.limit)
+        self.review_at = min(self.progress_at + self._patience, self.limit)
 
     def review(self) -> None:
         spent = self.spent
-        if spent <= self._review_at:
+        if spent <= self.review_at:
             return
         if spent > self.limit:
             raise OutOfBudgetError
-        self._review_at = spent + self._patience // 2
+        self.review_at = spent + self._patience // 2
         for frame in reversed(self._m.stack[1:]):
             if frame.spent_before <= self.progress_at or (frame.code and self._matters(frame.code)):
                 return
@@ -74,7 +74,7 @@ class Budget:
 
     def close(self) -> None:
         """The checks are about to conclude, which must not be broken off."""
-        self._review_at = sys.maxsize
+        self.review_at = sys.maxsize
 
     def affords_repair(self, source_size: int) -> bool:
         """Working out a repair takes a few passes over its file."""

@@ -38,6 +38,8 @@ def evaluate(m: Machine, frame: Frame, node: s.Expression) -> Value:
         if value is None or frame.declared or type(value) in _UNSETTLED:
             return frame.read(m, node.id)
         return value
+    if type(node) is s.Constant:
+        return Const(node.value)
     if type(node) is s.Attribute:
         return evaluate(m, frame, node.owner).attribute(m, node.name)
     return _EVALUATORS[type(node)](m, frame, node)
@@ -229,7 +231,6 @@ def _oversized(m: Machine, frame: Frame, node: s.Oversized) -> Value:
 
 
 _EVALUATORS: dict[type, Callable[[Machine, Frame, Any], Value]] = {
-    s.Constant: lambda m, f, n: Const(n.value),
     s.Subscript: lambda m, f, n: evaluate(m, f, n.owner).item(m, evaluate(m, f, n.key)),
     s.Binary: lambda m, f, n: operators.binary(
         m, n.operator, evaluate(m, f, n.left), evaluate(m, f, n.right)

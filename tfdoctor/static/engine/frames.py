@@ -46,7 +46,6 @@ class Frame:
     is_class = False
 
     def __init__(self, m: Machine, source: SourceFile, parent: Frame | None) -> None:
-        m.all_frames.append(self)
         self.source = source
         self.parent = parent
         self.globals: Frame = parent.globals if parent else self
@@ -64,6 +63,7 @@ class Frame:
         self.result: Value | None = None
         self.returned: Guard = FALSE
         self.left: Guard = FALSE  # returned, or left the current pass of a loop
+        m.all_frames.append(self)
 
     def find(self, m: Machine, name: str) -> Value | None:
         frame: Frame | None = self.declared.get(name, self)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 MAX_CALL_DEPTH = 40
+_LONGEST_ABSTRACT = 150  # syntax nodes
 
 
 class Function(Value):
@@ -47,8 +48,10 @@ class Function(Value):
             scope.globals.postponed.append(self)
 
     def settle(self, m: Machine) -> None:
-        for parameter in self.code.body.parameters:
-            self._default(m, parameter)
+        written = self.code.at.child_by_field_name("parameters")
+        if written and b"=" in (written.text or b""):  # otherwise its body needn't be lowered
+            for parameter in self.code.body.parameters:
+                self._default(m, parameter)
 
     def _default(self, m: Machine, parameter: syntax.Parameter) -> Value | None:
         if parameter.default is not None and parameter.name not in self.defaults:
@@ -58,7 +61,10 @@ class Function(Value):
 
     @property
     def is_abstract(self) -> bool:
-        return all(type(statement) is syntax.Raise for statement in self.code.body.statements)
+        is_short = self.code.at.descendant_count < _LONGEST_ABSTRACT  # or it needn't be lowered
+        return is_short and all(
+            type(statement) is syntax.Raise for statement in self.code.body.statements
+        )
 
     def call(self, call: Call) -> Value:
         return call.m.call_function(self, call)

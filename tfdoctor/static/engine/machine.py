@@ -133,8 +133,9 @@ class Machine:
         self._call_listeners.append(listener)
 
     def emit_call(self, name: str, call: Call) -> None:
+        event = Called(name, call)
         for index in _passed_by(name, self._call_tests):
-            self._call_listeners[index](Called(name, call))
+            self._call_listeners[index](event)
 
     def emit(self, event: object) -> None:
         for listener in self._listeners[type(event)]:
@@ -149,7 +150,8 @@ class Machine:
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        self.budget.review()
+        if self.steps + self.logic.operations > self.budget.review_at:
+            self.budget.review()
 
     def now(self) -> int:
         self._clock += 1

@@ -155,7 +155,7 @@ def _undecorated(m: Machine, frame: Frame, node: s.Definition) -> Value:
 
 
 def _define_unread(m: Machine, frame: Frame, node: s.Unread) -> None:
-    if _is_script(frame) and frame.source.code.startswith(b"@", node.span[0]):
+    if frame.source.code.startswith(b"@", node.span[0]) and _is_script(frame):
         _define(m, frame, node.read())
     else:
         frame.write(m, node.name, Deferred(partial(_read_later, m, m.path, frame, node)))

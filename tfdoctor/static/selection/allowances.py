@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tfdoctor.static.subject import Subject
 
+_PATIENCE = 500
 _UTILITIES = (
     r"tensorflow(\.compat\.v\d)?(\.(app|flags|logging|gfile|python_io|test\.main|compat\.as_\w+"
     r"|io\.(gfile|TFRecordWriter)|train\.(\w*Example|Feature\w*|\w+List))\b.*)?"
@@ -24,7 +25,7 @@ class Allowance(NamedTuple):
     doubts_queues: bool = False  # and an input pipeline
 
 
-_AT_ONCE = Allowance(0, 140, is_hurried=True, skims_own_file=True, reads_sketches=True)
+_AT_ONCE = Allowance(0, patience=140, is_hurried=True, skims_own_file=True, reads_sketches=True)
 FOR_A_SUSPECT = _AT_ONCE._replace(work=sys.maxsize)
 
 
@@ -32,12 +33,12 @@ def for_a_script(subject: Subject, *, reaches_a_session: bool) -> Allowance:
     if subject.is_large:
         return _AT_ONCE._replace(doubts_queues=b"Coordinator" in subject.source.code)
     if reaches_a_session:
-        return Allowance(60_000, None if subject.is_small else 1_000)
+        return Allowance(60_000, None if subject.is_small else _PATIENCE)
     return Allowance(6_000) if subject.is_small_script and _may_build(subject) else _AT_ONCE
 
 
 def for_a_function(subject: Subject, *, is_test: bool) -> Allowance:
-    allowance = Allowance(1_000) if subject.is_small else _AT_ONCE
+    allowance = Allowance(1_000, _PATIENCE) if subject.is_small else _AT_ONCE
     return allowance._replace(doubts_weights=not is_test)  # a test of ops needs no initializer
 
 

@@ -54,7 +54,7 @@ class Planner:
     def _for_functions(self, heat: Heat, topic: Topic, subject: Subject) -> Heat:
         source = subject.source
         holder = source.outline.holder
-        if topic is SESSIONS and suites.is_screened(subject, heat):
+        if topic is SESSIONS and suites.is_screened(subject):
             kept = suites.suspect_tests(source, self.relevance)
         elif heat.places == heat.triggers or subject.is_small:
             return heat
@@ -71,7 +71,7 @@ class Planner:
 
     def _allowance_as_script(self, subject: Subject, near: Heat | None) -> Allowance | None:
         source = subject.source
-        is_library = subject.is_module and not _ACTS.search(b"\n" + source.code)
+        is_library = _is_library(subject)
         if (is_library and not near) or not (script := _script_of(source)):
             return None
         if self._reaches_a_session(script, subject, is_library):
@@ -89,6 +89,15 @@ class Planner:
         if subject.is_large:  # it is skimmed, and so would never get to one that is further off
             return bool(self.relevance(_SPEAKS_OF_A_SESSION).near_heat(source).places)
         return _may_reach(script, sessions.heat(source))
+
+
+def _is_library(subject: Subject) -> bool:
+    """Whether its top level seems only to define things, and perhaps to run its tests."""
+    code = subject.source.code
+    only_runs_tests = code.endswith(b"test.main()\n") and _INERT.fullmatch(
+        code, code.rfind(b"\nif ") + 1
+    )
+    return bool(subject.is_module or only_runs_tests) and not _ACTS.search(b"\n" + code)
 
 
 def _script_of(source: SourceFile) -> Script:

@@ -1,4 +1,4 @@
-"""Picks, from the bytes alone, the tests of a large program that are worth following.
+"""Picks, from the bytes alone, the tests of a long suite that are worth following.
 
 A suite makes a session in each of hundreds of tests, and most only evaluate an op or two.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.outline import Holder
-from tfdoctor.static.selection.relevance import Heat, Relevance
+from tfdoctor.static.selection.relevance import Relevance
 from tfdoctor.static.selection.search import Triggers
 from tfdoctor.static.selection.topics import RUNS
 from tfdoctor.static.subject import Subject
@@ -21,7 +21,7 @@ _BY_HAND = (r"\.initializer\b", r"\.variables_initializer")
 # What a run may need, and what a test that provides it says.
 _NEEDS: list[tuple[Triggers, Triggers]] = [
     (
-        (*_MAKES_A_VARIABLE, r"layers\.", r"slim\.", r"minimize\("),
+        (*_MAKES_A_VARIABLE, r"layers(?<!_layers)\.", r"slim\.", r"minimize\("),
         (*_INITIALIZES_ALL, r"\.restore\(", *_BY_HAND),
     ),
     (
@@ -42,17 +42,17 @@ _ALWAYS = (
     r"\.restore\(",
     r"\.close\(",
 )
-_FEW_TESTS = 4
+_SHORT_SUITE = 3 << 10  # bytes
 _LOOP = (
     rb"\n([ \t]+)(?:for (?!.*(?:range\(\d\):|len\(| in [\[(]))|while ).*((?:\n\1[ \t].*|\n(?=\n))+)"
 )
 _MAY_BUILD = rb"(?<![\w.])(?!np\.|self\.assert)[\w.]*\b(?!(?:run|eval|append|len|x?range)\()\w+\("
 
 
-def is_screened(subject: Subject, sessions: Heat) -> bool:
+def is_screened(subject: Subject) -> bool:
     code = subject.source.code
     is_a_suite = b"TestCase" in code or b" def test" in code
-    return is_a_suite and (len(sessions.places) > _FEW_TESTS or not subject.is_small)
+    return is_a_suite and (len(code) > _SHORT_SUITE or not subject.is_small)
 
 
 def suspect_tests(source: SourceFile, relevance: Callable[[Triggers], Relevance]) -> set[Holder]:

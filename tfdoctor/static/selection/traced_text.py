@@ -27,6 +27,11 @@ def _makes_a_function(source: SourceFile) -> bool:
     return b".function" in source.usual.text and holds(source, _MAKES_A_FUNCTION)
 
 
+@fact
+def _suspects(source: SourceFile) -> list[int]:
+    return find(source, _SUSPECTS)
+
+
 def _maps_a_suspect(subject: Subject) -> bool:
     """In a large program, the mapped function itself must look the part."""
     code = subject.source.usual.text
@@ -36,10 +41,10 @@ def _maps_a_suspect(subject: Subject) -> bool:
     if subject.is_small_script or occur(calls, _SUSPECTS):
         return True
     if subject.is_small:
-        return any(find(source, _SUSPECTS) for source in subject.program())
+        return any(map(_suspects, subject.program()))
     named = set(re.findall(rb"\w+", calls))
     return any(
         named.intersection(source.outline.owners(offset)[-1:])
         for source in subject.nearby
-        for offset in find(source, _SUSPECTS)
+        for offset in _suspects(source)
     )

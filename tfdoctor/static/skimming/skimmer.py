@@ -24,6 +24,7 @@ from tfdoctor.static.skimming.layers import Layers
 from tfdoctor.static.skimming.model_code import ModelCode
 from tfdoctor.static.skimming.suspicion import Suspicion
 from tfdoctor.static.tensorflow.gfiles import Contents, GFile
+from tfdoctor.static.tensorflow.nodes import Built
 from tfdoctor.static.tensorflow.sessions import Session
 from tfdoctor.static.tensorflow.threads import Coordinator
 
@@ -46,6 +47,8 @@ class Skimmer:
         m.is_hurried = m.has_skimmed = allowance.is_hurried
         if allowance.patience:
             m.budget.shorten_patience(allowance.patience)
+            if allowance.work:  # then only a call that builds no op is cut short
+                m.listen(Built, lambda event: m.budget.note_progress())
         m.call_function = self._call
         m.stand_in_for_member = self._stand_in
 

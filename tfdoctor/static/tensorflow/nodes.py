@@ -142,7 +142,10 @@ class Node(Value):
         return Node([others]) if type(self) in (Node, Untold) else None
 
     def derive(self, call: Call, callee: Value) -> Value:
-        return Derived(getattr(callee, "name", ""), Untold([callee, *call.values()]))
+        node = Untold([callee, *call.values()])
+        # A full pass would settle the doubt, but in a large program there would be too many.
+        node.is_firm = call.m.has_skimmed and not call.m.is_hurried
+        return Derived(getattr(callee, "name", ""), node)
 
 
 class Bundle(Node):
