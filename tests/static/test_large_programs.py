@@ -140,3 +140,13 @@ def test_a_session_in_a_docstring_or_a_comment_makes_no_entry_point(check):
     )
     files = {"pkg/__init__.py": "", "pkg/main.py": module + "#\n" * 2_000}
     assert places(check(files)) == []  # to follow it would have shown its invalid syntax
+
+
+def test_a_model_with_a_test_method_is_no_suite(check):
+    files = {
+        "net.py": PRELUDE + "def build():\n    return tf.Variable(0)\n",
+        "main.py": HEAD
+        + "import net\n"
+        + "class Model:\n    def test(self):\n        tf.Session().run(net.build())\n",
+    }
+    assert rules(check({**PADDING, **files}, "main.py")) == ["missing-global-init"]

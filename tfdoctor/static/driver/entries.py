@@ -22,6 +22,7 @@ from tfdoctor.static.engine.machine import Machine
 from tfdoctor.static.engine.modules import Imports
 from tfdoctor.static.engine.values import NONE, Value, foreign, text_of
 from tfdoctor.static.selection.relevance import Heat
+from tfdoctor.static.selection.suites import is_a_suite
 from tfdoctor.static.subject import Subject
 
 # A lone function yields less than a script, and a test that is faulty fails by itself.
@@ -35,10 +36,7 @@ _FIELD_WRITE = rb"\.(\w+)(?=[\w.,\s]*[-+*]?=[^=]|\.(?:append|update|extend)|\[)"
 class FunctionEntry(NamedTuple):
     name: str
     start: int  # of its `def`, which is the same in a sketch and in the whole syntax
-
-    @property
-    def is_test(self) -> bool:
-        return self.name.lstrip("_").startswith("test")
+    is_test: bool
 
 
 class _Hot(NamedTuple):
@@ -60,9 +58,16 @@ def function_entries(subject: Subject, heat: Heat) -> list[FunctionEntry]:
         source.require_valid_syntax()
         hot = list(_hot_functions(source.statements, None, heat))
     return sorted(
-        (FunctionEntry(each.name, each.at.start_byte) for each, _ in hot),
+        (
+            FunctionEntry(each.name, each.at.start_byte, _is_test(source, each.name))
+            for each, _ in hot
+        ),
         key=lambda entry: not entry.is_test and source.code.count(entry.name.encode()) > 1,
     )
+
+
+def _is_test(source: SourceFile, name: str) -> bool:
+    return name.lstrip("_").startswith("test") and is_a_suite(source)
 
 
 def _hot_functions(

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.outline import Holder
+from tfdoctor.source.syntax import fact
 from tfdoctor.static.selection.relevance import Relevance
 from tfdoctor.static.selection.search import Triggers
 from tfdoctor.static.selection.topics import RUNS
@@ -42,6 +43,7 @@ _ALWAYS = (
     r"\.restore\(",
     r"\.close\(",
 )
+_TEST_CLASS = rb"class (?:\w+\([\w\s.,]*TestCase|\w+Tests?\(|Test[A-Z])"
 _SHORT_SUITE = 3 << 10  # bytes
 _LOOP = (
     rb"\n([ \t]+)(?:for (?!.*(?:range\(\d\):|len\(| in [\[(]))|while ).*((?:\n\1[ \t].*|\n(?=\n))+)"
@@ -49,10 +51,15 @@ _LOOP = (
 _MAY_BUILD = rb"(?<![\w.])(?!np\.|self\.assert)[\w.]*\b(?!(?:run|eval|append|len|x?range)\()\w+\("
 
 
+@fact
+def is_a_suite(source: SourceFile) -> bool:
+    """A model's own `test` method, or a script's `test_model`, doesn't make it one."""
+    return bool(re.search(_TEST_CLASS, source.code))
+
+
 def is_screened(subject: Subject) -> bool:
-    code = subject.source.code
-    is_a_suite = b"TestCase" in code or b" def test" in code
-    return is_a_suite and (len(code) > _SHORT_SUITE or not subject.is_small)
+    source = subject.source
+    return is_a_suite(source) and (len(source.code) > _SHORT_SUITE or not subject.is_small)
 
 
 def suspect_tests(source: SourceFile, relevance: Callable[[Triggers], Relevance]) -> set[Holder]:
