@@ -83,3 +83,18 @@ def test_invalid_syntax_is_reported(check, code):
 def test_a_long_file_that_no_rule_is_about_is_not_parsed(check):
     result = check(FILLER + "smiley = ':-)'  # (\"\nx = = 1\n")
     assert (result.problems, result.files_checked) == ([], 1)
+
+
+DEAD = "def one():\n    tf.Session().run(tf.Variable(0))\ndef two():\n    pass\n"
+
+
+@pytest.mark.parametrize("stray", ["", 'QUOTES = \'"""x\'\n'])
+@pytest.mark.parametrize("quotes", ['"""', "'''"])
+def test_functions_in_a_string_are_not_code(check, quotes, stray):
+    result = check(f"{PRELUDE}{FILLER}{quotes}\n{DEAD}{quotes}\n{stray}")
+    assert (result.findings, result.problems) == ([], [])
+
+
+def test_code_between_quotes_that_are_commented_out_is_code(check):
+    result = check(f'{FILLER}#"""\n{FAULTY}#"""\n')
+    assert [each.rule for each in result.findings] == ["missing-global-init"]

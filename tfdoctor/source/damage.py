@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-ALWAYS_PARSED = 2 << 10  # bytes
+_ALWAYS_PARSED = 2 << 10  # bytes
 _ALL_BUT_PAIRS = bytes(set(range(256)) - set(b'()[]{}"'))
 _STRINGS_AND_COMMENTS = (
     rb'''#.*|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""|"[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*"|'''
@@ -14,7 +14,7 @@ _STRINGS_AND_COMMENTS = (
 
 def may_be_damaged(code: bytes) -> bool:
     """As a file is that was cut off, left in the middle of an edit or a merge, or isn't Python."""
-    if len(code) <= ALWAYS_PARSED or b"\n<<<<<<< " in code:
+    if len(code) <= _ALWAYS_PARSED or b"\n<<<<<<< " in code:
         return True
     return not _is_balanced(code) and not _is_balanced(re.sub(_STRINGS_AND_COMMENTS, b"", code))
 

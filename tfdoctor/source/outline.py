@@ -9,13 +9,14 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from tfdoctor.source.quotes import line_before, long_strings
+
 _DEFINITION = re.compile(rb"\n(?:([ \t]*)(?:async )?(?:def|class)[ \t]+(\w+)|(\w+) *= *[\w.]+ *\()")
 _IMPORT = re.compile(rb"import[ \t]+(\([^)]*|(?:[^\n#;\\]+|\\\n)*)")
 _ORIGIN = re.compile(rb"(?:^|[ \t;:])from[ \t]+([\w.]+)[ \t]*$")
 _IMPORTED = re.compile(rb"([\w.*]+)(?:\s+as\s+(\w+))?")
 _HEAD = rb"(?:(?:async )?(?:def|class)[ \t]+(\w+)|[^\s#)\]}'\"])"
 _SEARCHES_TO_AN_INDEX = 500
-_LONG_LINE = 200
 _WORD_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")
 
 Span = tuple[int, int]  # of bytes
@@ -62,7 +63,7 @@ class Outline:
     def imports(self) -> list[Imported]:
         found: list[Imported] = []
         for match in _IMPORT.finditer(self._code):
-            before = self.line_before(match.start())
+            before = line_before(self._code, match.start())
             origin = _ORIGIN.search(before)
             if origin or not before.strip() or before.rstrip().endswith((b":", b";")):
                 module = origin[1] if origin else b""
@@ -72,9 +73,8 @@ class Outline:
     def owners(self, offset: int) -> list[bytes]:
         """The definitions around a place, outermost first. Each is taken to reach to the next."""
         starts, names = self._definitions
-        decorates = (
-            b"@" in self._code[max(offset - 1, 0) : offset + 1]
-        )  # and so belongs to the next
+        # A decorator belongs to the next one.
+        decorates = b"@" in self._code[max(offset - 1, 0) : offset + 1]
         return names[min(bisect_right(starts, offset) - 1 + decorates, len(names) - 1)]
 
     def spans_within(self, name: bytes) -> set[Span]:
@@ -127,18 +127,12 @@ class Outline:
         """Whether a place is in a triple-quoted string, or on a line that is all comment."""
         return bool(
             bisect_right(self._long_strings, offset) % 2
-            or self.line_before(offset).lstrip().startswith(b"#")
+            or line_before(self._code, offset).lstrip().startswith(b"#")
         )
-
-    def line_before(self, offset: int) -> bytes:
-        return self._code[max(0, offset - _LONG_LINE) : offset].rpartition(b"\n")[2]
 
     @cached_property
     def _long_strings(self) -> list[int]:
-        """Where each starts and ends. In a file with stray quotes, none is told."""
-        quotes = list(occurrences(self._code, b'"""', step=3))
-        is_stray = any(self._code[end + 3 : end + 4].isalnum() for end in quotes[1::2])
-        return [] if len(quotes) % 2 or is_stray else quotes
+        return long_strings(self._code)
 
     @cached_property
     def _definitions(self) -> tuple[list[int], list[list[bytes]]]:
@@ -158,11 +152,11 @@ def is_class_name(name: bytes) -> bool:
     return name.lstrip(b"_")[:1].isupper()
 
 
-def occurrences(code: bytes, text: bytes, step: int = 1) -> Iterator[int]:
+def occurrences(code: bytes, text: bytes) -> Iterator[int]:
     offset = code.find(text)
     while offset >= 0:
         yield offset
-        offset = code.find(text, offset + step)
+        offset = code.find(text, offset + 1)
 
 
 def mentions(code: bytes, name: bytes) -> Iterator[int]:

@@ -7,6 +7,7 @@ from functools import partial
 from tfdoctor.source.ledger import Ledger
 from tfdoctor.static.checks import Check
 from tfdoctor.static.driver import entries
+from tfdoctor.static.driver.hot_functions import function_entries
 from tfdoctor.static.driver.passes import Passes, Setup
 from tfdoctor.static.loading import load_folder
 from tfdoctor.static.reports import FileReport
@@ -28,7 +29,7 @@ class Follower:
         passes = Passes(self._setup, subject, plan.near)
         if plan.as_script:
             report.from_script += passes.follow(entries.run_script, plan.as_script)
-        for entry in entries.function_entries(subject, plan.functions) if plan.functions else ():
+        for entry in function_entries(subject, plan.functions) if plan.functions else ():
             if entry.start not in passes.reached:
                 run = partial(entries.run_function, entry=entry)
                 allowance = for_a_function(subject, is_test=entry.is_test)

@@ -1,7 +1,8 @@
 """Follows the entry points of one file, each in as few passes as its verdict needs.
 
-A quick pass clears most. What seems wrong is followed again without skimming, and what is still
-wrong then, once more with the decorators that were put off.
+A quick pass clears most. If it doubts what it skipped, a second one enters that too. What seems
+wrong is followed again in full, and what is still wrong then, once more with the decorators that
+were put off.
 """
 
 from __future__ import annotations

@@ -94,19 +94,13 @@ class Planner:
 def _is_library(subject: Subject) -> bool:
     """Whether its top level seems only to define things, and perhaps to run its tests."""
     code = subject.source.code
-    only_runs_tests = code.endswith(b"test.main()\n") and _INERT.fullmatch(
-        code, code.rfind(b"\nif ") + 1
-    )
-    return bool(subject.is_module or only_runs_tests) and not _ACTS.search(b"\n" + code)
+    last = code[code.rfind(b"\nif ") + 1 :] if b"test.main()" in code[-40:] else b""
+    return bool(subject.is_module or _INERT.fullmatch(last)) and not _ACTS.search(b"\n" + code)
 
 
 def _script_of(source: SourceFile) -> Script:
-    texts = {
-        span: source.code[slice(*span)] for name, span in source.outline.statements if not name
-    }
-    return {
-        span: text for span, text in texts.items() if b"(" in text and not _INERT.fullmatch(text)
-    }
+    texts = ((at, source.code[slice(*at)]) for name, at in source.outline.statements if not name)
+    return {at: text for at, text in texts if b"(" in text and not _INERT.fullmatch(text)}
 
 
 def _may_reach(script: Script, heat: Heat) -> bool:

@@ -12,7 +12,7 @@ from tfdoctor.source.file import SourceFile
 from tfdoctor.source.outline import Holder
 from tfdoctor.source.syntax import fact
 from tfdoctor.static.selection.relevance import Relevance
-from tfdoctor.static.selection.search import Triggers
+from tfdoctor.static.selection.search import Triggers, holds
 from tfdoctor.static.selection.topics import RUNS
 from tfdoctor.static.subject import Subject
 
@@ -26,7 +26,7 @@ _NEEDS: list[tuple[Triggers, Triggers]] = [
         (*_INITIALIZES_ALL, r"\.restore\(", *_BY_HAND),
     ),
     (
-        (r"metrics\.\w+\(", "streaming_", "num_epochs", "filenames_once", "local_variable\\("),
+        (r"metrics\.\w+\(", "streaming_", "num_epochs", "filenames_once", r"local_variable\("),
         ("local_variables_init", "initialize_local_var", *_BY_HAND),
     ),
     (("able_from", r"HashTable\("), ("tables_init", "initialize_all_tab", r"\.init(?:ializer)?\b")),
@@ -35,13 +35,8 @@ _NEEDS: list[tuple[Triggers, Triggers]] = [
 ]
 # With these, the order of calls decides, and a test may pass in spite of a fault.
 _ALWAYS = (
-    r"_producer\(",
-    r"train\.(shuffle_)?batch",
-    r"Provider\(",
-    r"unners?\(",
-    r"Coordinator\(",
-    r"\.restore\(",
-    r"\.close\(",
+    *(r"_producer\(", r"train\.(shuffle_)?batch", r"Provider\(", r"unners?\(", r"Coordinator\("),
+    *(r"\.restore\(", r"\.close\("),
 )
 _TEST_CLASS = rb"class (?:\w+\([\w\s.,]*TestCase|\w+Tests?\(|Test[A-Z])"
 _SHORT_SUITE = 3 << 10  # bytes
@@ -54,7 +49,7 @@ _MAY_BUILD = rb"(?<![\w.])(?!np\.|self\.assert)[\w.]*\b(?!(?:run|eval|append|len
 @fact
 def is_a_suite(source: SourceFile) -> bool:
     """A model's own `test` method, or a script's `test_model`, doesn't make it one."""
-    return bool(re.search(_TEST_CLASS, source.code))
+    return holds(source, (r"def _?test\w",)) and bool(re.search(_TEST_CLASS, source.code))
 
 
 def is_screened(subject: Subject) -> bool:
@@ -64,7 +59,6 @@ def is_screened(subject: Subject) -> bool:
 
 def suspect_tests(source: SourceFile, relevance: Callable[[Triggers], Relevance]) -> set[Holder]:
     """The holders, as the outline names them, that run something and show a sign of a fault."""
-
     holder = source.outline.holder
 
     def last_holding(triggers: Triggers) -> dict[Holder, int]:
