@@ -71,7 +71,11 @@ class Unready(Check):
         if self.m.attempts and self._take_as_question(ran):
             return
         for resource, guard in ran.needs.resources.items():
-            self._judge(ran.session, resource, guard, ran.site, ran.needs.trains)
+            claim = self._judge(ran.session, resource, guard, ran.site, ran.needs.trains)
+            if claim and claim.recoveries and not ran.needs.trains and not ran.sources:
+                # This run fails, so what its handler sets up counts for later runs too.
+                attempt = claim.recoveries[-1]
+                attempt.doubts[attempt.handler_for(_ERROR, "OpError") or 0] = Doubt.DATA
 
     def _take_as_question(self, ran: Ran) -> bool:
         """A run may only ask whether variables have values. A healthy program hears no, too."""
