@@ -187,7 +187,9 @@ def test_wait_with_hope_is_told_and_is_no_finding(lab):
 
 
 def test_ctrl_c_ends_a_blocked_run(lab):
-    outcome = lab.run(QUEUE, "spawn(time.sleep, 99)", PRESS.format(0.7), "consume()")
+    # A shell starts a background job with Ctrl-C ignored, and the tests may be one.
+    heed = "signal.signal(signal.SIGINT, signal.default_int_handler)"
+    outcome = lab.run(QUEUE, heed, "spawn(time.sleep, 99)", PRESS.format(0.7), "consume()")
     assert outcome.status == 130, outcome
     assert f"KeyboardInterrupt in the run at main.py:{outcome.line('step')}" in outcome.stderr
     assert not outcome.findings
