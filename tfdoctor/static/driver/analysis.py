@@ -11,6 +11,7 @@ from tfdoctor.source.file import InvalidSyntaxError
 from tfdoctor.source.import_graph import ImportGraph
 from tfdoctor.source.project import Project
 from tfdoctor.source.reading import UnreadableError
+from tfdoctor.static.driver.garbage import collected_after
 from tfdoctor.static.driver.stack import with_room
 from tfdoctor.static.driver.suppression import faulty_comments, silenced
 from tfdoctor.static.file_checks import FileCheck
@@ -86,8 +87,10 @@ class Analyzer:
             source.require_valid_syntax()
         report.was_checked = True
         report.faulty_comments += faulty_comments(source)
-        for check in file_checks:
-            report.from_script += check.confirm()
-        if plan := self._planner.plan(subject):
-            with_room(self._follower.follow, plan, subject, report)
+        plan = self._planner.plan(subject)
+        if file_checks or plan:
+            with collected_after():
+                report.from_script += (found for check in file_checks for found in check.confirm())
+                if plan:
+                    with_room(self._follower.follow, plan, subject, report)
         report.silenced = silenced(report.findings, self._project)

@@ -24,6 +24,15 @@ def collecting_by_hand() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def collected_after() -> Iterator[None]:
+    """Only what is made inside is looked at. What planning made before it is all still in use."""
+    gc.freeze()
+    gc.unfreeze()  # which makes it old, without a visit
+    yield
+    gc.collect(0)
+
+
 def collect() -> None:
     # What is new is either garbage or syntax, which has no cycles, so one look is enough.
     if gc.get_count()[0] > _OBJECTS_BEFORE_COLLECTING:

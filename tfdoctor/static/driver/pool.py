@@ -12,7 +12,8 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
-_BATCH = 16
+_LARGEST_BATCH = 16
+_TURNS = 64  # for each process, so that none is left with much to do at the end
 _NOTHING = -1
 T = TypeVar("T")
 R = TypeVar("R")
@@ -80,7 +81,8 @@ def _in_one_pool(
 ) -> Iterator[dict[int, R]]:
     """Each process keeps the index of the item that it is at in its slot of `in_hand`."""
     pairs = list(items.items())
-    batches = [pairs[start : start + _BATCH] for start in range(0, len(pairs), _BATCH)]
+    size = min(len(pairs) // (len(in_hand) * _TURNS) + 1, _LARGEST_BATCH)
+    batches = [pairs[start : start + size] for start in range(0, len(pairs), size)]
     shared = make_function, batches, _Stretches(len(batches), len(in_hand)), in_hand
     with ProcessPoolExecutor(len(in_hand), initializer=_start, initargs=shared) as pool:
         turns = [pool.submit(_work) for _ in batches]
