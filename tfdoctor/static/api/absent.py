@@ -8,7 +8,9 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from tfdoctor.findings.advice.versions import Imports, Missing
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
+from tfdoctor.source.syntax import fact
 from tfdoctor.static.api.guards import Guards
 from tfdoctor.static.api.importers import Importers
 from tfdoctor.static.api.references import Binding, Reference, References
@@ -33,6 +35,18 @@ def _is_glorot(missing: Missing, node: Node) -> bool:
     if not missing.name.startswith("contrib.layers.xavier_initializer") or not node.parent:
         return False
     return bool(re.fullmatch(r"\(((seed|dtype) *= *[\w.]+,? *)*\)", text(node.parent.children[-1])))
+
+
+@fact
+def _patches_blindly(source: SourceFile) -> bool:
+    return bool(_PATCHES_BLINDLY.search(source.usual.text))
+
+
+@fact
+def _patched_names(source: SourceFile) -> set[str]:
+    """Each with a dot after it."""
+    assigned = re.findall(rb"\n[ \t]*tf\w*\.([\w.]+) *=(?!=)", source.usual.text)
+    return {f"{split_root('tf.' + name.decode())[1]}." for name in assigned}
 
 
 class AbsentNames:
@@ -63,14 +77,9 @@ class AbsentNames:
     def _find(self) -> list[Occurrence]:
         subject = self._subject
         nearby = subject.nearby
-        if any(_PATCHES_BLINDLY.search(each.usual.text) for each in nearby):
+        if any(map(_patches_blindly, nearby)):
             return []
-        assigned = {
-            name.decode()
-            for each in nearby
-            for name in re.findall(rb"\n[ \t]*tf\w*\.([\w.]+) *=(?!=)", each.usual.text)
-        }
-        patched = tuple(f"{split_root('tf.' + name)[1]}." for name in assigned)
+        patched = tuple(prefix for each in nearby for prefix in _patched_names(each))
         guards, rebound = Guards(subject.source, nearby[1:]), self._rebound_by_stars()
         importers = Importers(subject.source, subject.imports)
         found = []

@@ -13,6 +13,7 @@ from tfdoctor.findings.repairs import Edit, Insert, Move, Repair, Replace
 from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
 from tfdoctor.source.nodes import IMPORTS, ancestors
+from tfdoctor.source.syntax import fact
 from tfdoctor.static.api.references import Binding, References
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.repairs import usage
@@ -55,10 +56,15 @@ class Spot(NamedTuple):
 
 
 def relies_on_eager(subject: Subject) -> bool:
-    return any(_relies_on_eager(each.code) for each in subject.program())
+    return any(map(_relies_on_eager, subject.program()))
 
 
-def _relies_on_eager(code: bytes) -> bool:
+@fact
+def _relies_on_eager(source: SourceFile) -> bool:
+    return _is_eager(source.code)
+
+
+def _is_eager(code: bytes) -> bool:
     """Keras 3 runs its models only eagerly."""
     runs_keras = b"keras" in code and _KERAS_RUNS.search(code)
     return bool(is_eager_code(code.decode()) or runs_keras or _OTHER_EAGER_CODE.search(code))
@@ -194,7 +200,7 @@ def instead_of_enabling(subject: Subject, enabled: Site) -> Repair | None:
         return None
     for each in subject.program():
         code = each.code.replace(b"enable_eager_execution", b"", int(each is source))
-        if _relies_on_eager(code) or b"tfe." in code:
+        if _is_eager(code) or b"tfe." in code:
             return None
     edit = Replace(source.locate(function.children[-1]), "disable_v2_behavior")
     return Repair((edit,), is_safe=False)

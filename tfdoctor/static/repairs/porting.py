@@ -11,8 +11,10 @@ from tree_sitter import Node
 
 from tfdoctor.findings.advice.versions import Cause, Imports
 from tfdoctor.findings.repairs import Edit, Import, Repair, Replace
+from tfdoctor.source.file import SourceFile
 from tfdoctor.source.lowering import text
 from tfdoctor.source.reading import shown
+from tfdoctor.source.syntax import fact
 from tfdoctor.static.api.absent import AbsentNames, Occurrence
 from tfdoctor.static.api.references import Binding
 from tfdoctor.static.repairs import graph_mode, renames, usage
@@ -27,6 +29,11 @@ _MEANS_ANOTHER_THING_IN_2 = re.compile(
     rb"|\b(keep_dims|reduction_indices|dimension|dim|filter|keep_prob|squeeze_dims) *="
 )
 _SLIM = re.compile(r"(?im)^[^#\n]*\btf[-_]slim\b")
+
+
+@fact
+def _means_another_thing_in_2(source: SourceFile) -> bool:
+    return bool(_MEANS_ANOTHER_THING_IN_2.search(source.code))
 
 
 class Port:
@@ -147,7 +154,7 @@ class Port:
     def _switch_quiet_modules(self) -> Iterator[Edit]:
         """They lack no name, so nothing else would give them back the functions that they mean."""
         for source in self._subject.program():
-            if source.problems or not _MEANS_ANOTHER_THING_IN_2.search(source.code):
+            if not _means_another_thing_in_2(source) or source.problems:
                 continue
             other = self._subject.about(source)
             port = Port(other, absent := AbsentNames(other))
