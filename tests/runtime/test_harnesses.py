@@ -18,6 +18,20 @@ MODEL = """
         step = tf.train.get_or_create_global_step()
         return loss, tf.train.GradientDescentOptimizer(0.1).minimize(loss, step)
 """
+LINES_OF_OURS = """
+    import sys, tfdoctor
+    def lines_of_ours_in_a_repeat(sess, fetch):
+        lines = []
+        sess.run(fetch)
+        def trace(frame, event, argument):
+            if frame.f_code.co_filename.startswith(tfdoctor.__path__[0]):
+                lines.append(frame.f_lineno)
+                return trace
+        sys.settrace(trace)
+        sess.run(fetch)
+        sys.settrace(None)
+        return len(lines)
+"""
 TALLY = """
     import collections
     calls = collections.Counter()
@@ -280,22 +294,15 @@ def test_closed_session_is_freed_without_the_collector(lab, opening):
 
 
 def test_work_for_a_step_does_not_grow_with_the_graph(lab):
-    outcome = lab.run("""
-        import sys, tfdoctor
+    outcome = lab.run(
+        LINES_OF_OURS,
+        """
         def lines_of_ours_in_a_step(size):
             total = tf.add_n([tf.constant(number) for number in range(size)])
-            sess, lines = tf.Session(), []
-            sess.run(total)
-            def trace(frame, event, argument):
-                if frame.f_code.co_filename.startswith(tfdoctor.__path__[0]):
-                    lines.append(frame.f_lineno)
-                    return trace
-            sys.settrace(trace)
-            sess.run(total)
-            sys.settrace(None)
-            return len(lines)
+            return lines_of_ours_in_a_repeat(tf.Session(), total)
         print(lines_of_ours_in_a_step(2), lines_of_ours_in_a_step(500))
-    """)
+    """,
+    )
     small, large = map(int, outcome.stdout.split())
     assert 0 < small == large < 30
 
@@ -387,20 +394,13 @@ def test_failure_in_every_part_of_tfdoctor_does_not_reach_the_program(lab):
 
 
 def test_threads_and_runners_add_no_work_to_a_repeated_step(lab):
-    outcome = lab.run("""
-        import sys, threading, tfdoctor
+    outcome = lab.run(
+        LINES_OF_OURS,
+        """
+        import sys, threading
         one, sess = tf.constant(1), tf.Session()
         def print_lines_of_ours_in_a_step():
-            lines = []
-            sess.run(one)
-            def trace(frame, event, argument):
-                if frame.f_code.co_filename.startswith(tfdoctor.__path__[0]):
-                    lines.append(frame.f_lineno)
-                    return trace
-            sys.settrace(trace)
-            sess.run(one)
-            sys.settrace(None)
-            print(len(lines))
+            print(lines_of_ours_in_a_repeat(sess, one))
         print_lines_of_ours_in_a_step()
         tf.train.range_input_producer(8)
         coord = tf.train.Coordinator()
@@ -413,7 +413,8 @@ def test_threads_and_runners_add_no_work_to_a_repeated_step(lab):
         coord.join()
         sess.close()
         print(any("incidents" in name or "runtime.causes" in name for name in sys.modules))
-    """)
+    """,
+    )
     alone, in_a_thread, beside_runners, loaded_incidents = outcome.stdout.split()
     assert alone == in_a_thread == beside_runners != "0"
     assert loaded_incidents == "False"

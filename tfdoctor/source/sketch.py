@@ -7,8 +7,8 @@ serves to look for faults, but not to repair them.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import partial
-from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -30,9 +30,9 @@ def sketch(code: bytes, outline: Outline) -> list[s.Statement]:
 
 
 def _block(code: bytes, outline: Outline, parts: list[tuple[bytes, Span]]) -> list[s.Statement]:
-    names = [name for name, _ in parts]
+    counts = Counter(name for name, _ in parts)
     # One that is defined twice, as a property with a setter is, depends on the order.
-    once = set(names).difference(a for a, b in pairwise(sorted(names)) if a == b) - {b""}
+    once = {name for name, count in counts.items() if name and count == 1}
     root = _parsed(code, [span for name, span in parts if name not in once])
     parse = partial(_definition, code, outline)
     unread = [s.Unread(root, name.decode(), span, parse) for name, span in parts if name in once]

@@ -16,7 +16,7 @@ from tfdoctor.static.checks import Check
 from tfdoctor.static.engine.calls import Called, Site
 from tfdoctor.static.engine.logic import FALSE
 from tfdoctor.static.engine.modules import Imports
-from tfdoctor.static.engine.values import NONE, Const
+from tfdoctor.static.engine.values import NONE
 from tfdoctor.static.library.registry import External
 from tfdoctor.static.places import reached_from, tensorflow_name
 from tfdoctor.static.selection.topics import ENABLES_EAGER, may_be_eager
@@ -173,7 +173,7 @@ class EagerMode(Check):
         """A module may be imported by a program that has turned eager execution off."""
         m, source = self.m, self.subject.source
         frame = m.state(Imports).module(source.path).frame
-        if not frame or frame.names.get("__name__") != Const("__main__"):
+        if not frame or not frame.is_script:
             return False
         is_run = b"__main__" in source.code or not source.path.endswith(".py")
         return bool(is_run or self._enabled_at or any(isinstance(x, Session) for x in m.tracked))

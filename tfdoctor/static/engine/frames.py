@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
 _MOST_STARS_TRIED = 50
+_MAIN = Const("__main__")
 
 
 class Postponed(Protocol):
@@ -64,6 +65,10 @@ class Frame:
         self.returned: Guard = FALSE
         self.left: Guard = FALSE  # returned, or left the current pass of a loop
         m.all_frames.append(self)
+
+    @property
+    def is_script(self) -> bool:
+        return self.names.get("__name__") == _MAIN
 
     def find(self, m: Machine, name: str) -> Value | None:
         frame: Frame | None = self.declared.get(name, self)

@@ -23,7 +23,6 @@ from tfdoctor.static.engine.values import Choice, Const, Deferred, Native, Unkno
 if TYPE_CHECKING:
     from tfdoctor.static.engine.machine import Machine
 
-_MAIN = Const("__main__")
 _CALLABLE = (Function, Class, Instance, Descriptor, Partial, Native)
 
 
@@ -155,7 +154,7 @@ def _undecorated(m: Machine, frame: Frame, node: s.Definition) -> Value:
 
 
 def _define_unread(m: Machine, frame: Frame, node: s.Unread) -> None:
-    if frame.source.code.startswith(b"@", node.span[0]) and _is_script(frame):
+    if frame.source.code.startswith(b"@", node.span[0]) and frame.is_script:
         _define(m, frame, node.read())
     else:
         frame.write(m, node.name, Deferred(partial(_read_later, m, m.path, frame, node)))
@@ -164,10 +163,6 @@ def _define_unread(m: Machine, frame: Frame, node: s.Unread) -> None:
 def _read_later(m: Machine, path: Guard, frame: Frame, node: s.Unread) -> Value:
     with m.back_when(path):
         return _decorated(m, frame, node.read(), _undecorated(m, frame, node.read()))
-
-
-def _is_script(frame: Frame) -> bool:
-    return frame.names.get("__name__") == _MAIN
 
 
 def _define(m: Machine, frame: Frame, node: s.Definition) -> None:
@@ -214,7 +209,7 @@ def _is_urgent(m: Machine, frame: Frame, node: s.Definition) -> bool:
 
 def _may_register(frame: Frame, decorator: s.Expression) -> bool:
     """A decorator may register the function. In a library, imported ones can wait."""
-    if _is_script(frame):
+    if frame.is_script:
         return True
     while isinstance(decorator, (s.Call, s.Attribute)):
         decorator = decorator.function if isinstance(decorator, s.Call) else decorator.owner

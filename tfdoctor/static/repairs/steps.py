@@ -15,7 +15,6 @@ from tfdoctor.source.lowering import text
 from tfdoctor.source.nodes import BLOCKS, DEFINITIONS, LOOPS, lineage, parts
 from tfdoctor.static.engine.calls import Site
 from tfdoctor.static.engine.frames import Frame
-from tfdoctor.static.engine.values import Const
 
 Order = tuple[tuple[float, ...], ...]  # sorts as the program runs, but for the passes of a loop
 _CALL, _STATEMENT, _END = range(3)
@@ -186,7 +185,7 @@ def _order(steps: list[Step]) -> Order:
 
 
 def _is_imported(frame: Frame) -> bool:
-    return frame.caller is None and frame.names.get("__name__") != Const("__main__")
+    return frame.caller is None and not frame.is_script
 
 
 def _block_of(step: Step) -> tuple[Frame, Node | None]:

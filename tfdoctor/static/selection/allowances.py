@@ -18,14 +18,13 @@ _UTILITIES = (
 class Allowance(NamedTuple):
     work: int
     patience: int | None = None  # with a call that handles mere data, if less than usual
-    is_hurried: bool = False  # it skips logging, and unrolls few loops
-    skims_own_file: bool = False
+    is_hurried: bool = False  # it skims its own file too, skips logging, and unrolls few loops
     reads_sketches: bool = False
     doubts_weights: bool = True  # whether skimmed code is taken to make variables
     doubts_queues: bool = False  # and an input pipeline
 
 
-_AT_ONCE = Allowance(0, patience=140, is_hurried=True, skims_own_file=True, reads_sketches=True)
+_AT_ONCE = Allowance(0, patience=140, is_hurried=True, reads_sketches=True)
 FOR_A_SUSPECT = _AT_ONCE._replace(work=sys.maxsize)
 
 

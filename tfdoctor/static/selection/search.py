@@ -8,6 +8,7 @@ from functools import cache
 from itertools import filterfalse
 
 from tfdoctor.source.file import SourceFile
+from tfdoctor.source.outline import occurrences
 
 # Patterns, or a function that gives offsets in the file.
 Triggers = tuple[str, ...] | Callable[[SourceFile], Iterable[int]]
@@ -27,11 +28,9 @@ def _compiled(patterns: tuple[str, ...]) -> list[tuple[bytes, bytes]]:
 
 def matches(code: bytes, patterns: tuple[str, ...]) -> Iterator[int]:
     for start, pattern in _compiled(patterns):
-        offset = code.find(start)
-        while offset >= 0:
+        for offset in occurrences(code, start):
             if _matcher(pattern)(code, offset):
                 yield offset
-            offset = code.find(start, offset + 1)
 
 
 @cache

@@ -40,7 +40,6 @@ class Skimmer:
     def __init__(self, m: Machine, allowance: Allowance, model_code: ModelCode) -> None:
         self._m = m
         self._is_model_code = model_code.is_at
-        self._skims_own_file = allowance.skims_own_file
         self._allowance = allowance.work
         self._layers = Layers(m)
         self._suspicion = Suspicion(m, allowance)
@@ -82,7 +81,7 @@ class Skimmer:
         m = self._m
         if (spent := m.budget.spent) < self._allowance:
             return False
-        if source.path == m.script and not self._skims_own_file:
+        if source.path == m.script and not m.is_hurried:
             return False
         return spent >= _FOR_TRACED_CODE or not ("traced" in m.context or _has_traced_code(source))
 
